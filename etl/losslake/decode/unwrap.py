@@ -1,0 +1,99 @@
+"""Undo what terminals, editors, web pages and job runners wrap around a log."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from losslake import limits
+from losslake.arrays import Floats, Ints
+from losslake.decode.encoding import to_utf8
+from losslake.decode.lines import line_offsets
+from losslake.decode.stamps import is_stamped, strip_stamps
+from losslake.decode.tail import unfinished_number
+from losslake.errors import LogError
+
+_ESCAPE = re.compile(
+    rb"\x1b(?:\[[0-?]{0,32}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,512}(?:\x07|\x1b\\)|[()][0-9A-B])?"
+)
+_RETURNS = re.compile(rb"\r+\n?")
+_BACKSPACES = re.compile(rb"\x08[\x08\r]*")
+_CELL = re.compile(rb"^\| ?(.*?) ?\|(?: \|)* *$", re.MULTILINE)
+_BORDER = re.compile(rb"^[| ]+$|^\|(?: ?:?-{3,}:? ?\|)+$", re.MULTILINE)
+
+
+@dataclass
+class Text:
+    """Valid UTF-8 in which every line end, carriage return and run of backspaces is one line feed."""
+
+    data: bytes
+    times: Floats | None = None
+    """Per line, the timestamp that was taken off its front (seconds since 1970), or NaN."""
+    is_ended: bool = True
+    """Whether the last line has its line end. If not, a number that may be cut is already gone."""
+    wrappers: list[str] = field(default_factory=list)
+    notes: list[tuple[int | None, str]] = field(default_factory=list)
+
+    @cached_property
+    def offsets(self) -> Ints:
+        """Where each line starts, then the end of the data. Line `i` has position `i + 1`."""
+        return line_offsets(self.data)
+
+
+def unwrap(data: bytes, *, is_head: bool = False) -> Text:
+    """Clean a file, or with `is_head` its first part. Each step costs a clean file one quick scan."""
+    data, encoding = to_utf8(data)
+    wrappers = [encoding] if encoding else []
+    if b"\0" in data:
+        data = data.replace(b"\0", b"")
+    if b"\x1b" in data:
+        data = _ESCAPE.sub(b"", data)
+        wrappers.append("terminal colours")
+    if b"\x08" in data:
+        data = _BACKSPACES.sub(b"\r", data)
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n")
+        data = _RETURNS.sub(b"\n", data)
+        wrappers.append("carriage returns")
+    _check_line_length(data)
+    text = Text(data, wrappers=wrappers, is_ended=data.endswith(b"\n") or not data)
+    for _ in range(2):  # either wrapper can be outside the other
+        if _is_pasted(text.data):
+            text.data = _CELL.sub(rb"\1", _BORDER.sub(b"", text.data))
+            text.is_ended = text.is_ended or data.endswith(b"|")
+            wrappers.append("a pasted table")
+        if text.times is None and is_stamped(text.data):
+            text.data, text.times = strip_stamps(text.data)
+            wrappers.append("timestamp prefixes")
+            continue
+        break
+    if not (text.is_ended or is_head) and (held := unfinished_number(text.data)):
+        number = text.data[-held:].decode()
+        text.data = text.data[:-held]
+        message = f"left out the closing {number}, which may be half written; if it is whole, end the line"
+        text.notes.append((text.data.count(b"\n") + 1, message))
+    return text
+
+
+def _is_pasted(data: bytes) -> bool:
+    """A log copied off a web page has each line as the one filled cell of a table row.
+
+    A real table, whose lines nearly all have the same number of filled cells, is left alone.
+    """
+    if not data[:64].lstrip().startswith(b"|"):
+        return False
+    lines = [line.rstrip() for line in data[:16384].split(b"\n")[:-1] or [data] if line.strip(b"| ")]
+    if not lines or sum(line.startswith(b"|") and line.endswith(b"|") for line in lines) < 0.95 * len(lines):
+        return False
+    cells = [cell.strip() for cell in lines[-1].split(b"|") if cell.strip()]
+    is_grid = len(cells) > 1 and sum(b" " not in cell and b":" not in cell for cell in cells) > len(cells) / 2
+    return not is_grid
+
+
+def _check_line_length(data: bytes) -> None:
+    at = 0
+    while len(data) - at > limits.LINE_BYTES:
+        end = data.rfind(b"\n", at, at + limits.LINE_BYTES + 1)
+        if end < 0:
+            message = f"a line is longer than {limits.LINE_BYTES // limits.MIB} MiB, the limit"
+            raise LogError(message, data.count(b"\n", 0, at) + 1)
+        at = end + 1

@@ -1,0 +1,162 @@
+"""What a format hands to `normalize`: the log's own numbers, by column, with nothing derived.
+
+A reader states what the log says and leaves the rest as None. Names, global steps, restarts, the
+run's clock and cumulative tokens are worked out once, in `normalize`.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from losslake.arrays import Floats, Ints
+from losslake.decode import Source
+
+Split = Literal["train", "eval", "test", "system"]
+Status = Literal["finished", "failed", "partial"]
+Severity = Literal["info", "warning", "error"]
+EventKind = Literal["start", "resume", "checkpoint", "end", "crash"]
+TokenBasis = Literal["logged", "derived", "estimated", "declared"]
+Scalar = str | int | float | bool | None
+
+Grain = Literal["step", "epoch", "batch", "running", "echo"]
+"""What one point of a series is.
+
+step     an ordinary point: a training step, a logging window or one whole evaluation
+epoch    a summary of an epoch: it gets the canonical name only if no `step` series wants it
+batch    one batch inside an evaluation: always `<metric>_batch`
+running  an unfinished state of a progress bar, or a running average: always `<metric>_running`
+echo     a repeat of a number stated elsewhere, such as "best loss so far": always `<metric>_echo`
+"""
+
+
+@dataclass(slots=True)
+class Series:
+    """The values logged under one name. Series that agree in all but `values` and `rows` are joined."""
+
+    raw_name: str
+    values: Floats
+    rows: Ints | None = None
+    """The block's rows that hold the values, rising. None means every row."""
+    split: Split | None = None
+    """Only where something other than the name says so; a split word in the name overrides it."""
+    dataset: str | None = None
+    metric: str | None = None
+    """Only where the format knows better than the name. It is then final, and so is `split`.
+
+    Views rely on `runtime` (seconds that an evaluation took) and `samples` (a running count).
+    """
+    grain: Grain = "step"
+
+
+@dataclass(slots=True)
+class Block:
+    """Records of one log. All arrays have one element per record, NaN where a record is silent."""
+
+    position: Ints
+    """Line or record number, from 1. Blocks may interleave: records are ordered by it."""
+    series: list[Series] = field(default_factory=list)
+    step: Floats | None = None
+    """A step as stated. If it turns out to restart with each epoch, it is taken as `batch`."""
+    epoch: Floats | None = None
+    batch: Floats | None = None
+    """A position within the epoch, from 0 or from 1."""
+    batches: Floats | None = None
+    """Batches per epoch."""
+    logged_at: Floats | None = None
+    """Seconds since 1970. A time with no zone is taken as UTC."""
+    elapsed: Floats | None = None
+    """Seconds on a running clock, which may restart with an epoch or a launch."""
+    duration: Floats | None = None
+    """Seconds that this record adds to the run's time, which no other record's time includes."""
+    step_seconds: Floats | None = None
+    """Seconds per step, since the previous record."""
+    tokens: Floats | None = None
+    """A running count of tokens over all devices, which may restart with a launch."""
+    token_gain: Floats | None = None
+    """Tokens since the previous record that states a gain."""
+    tokens_per_step: Floats | None = None
+    """Tokens per step, since the previous record. For a constant, use `Log.tokens_per_step`."""
+
+
+class Event(NamedTuple):
+    """Without a step or time of its own, an event takes that of the record before its position."""
+
+    kind: EventKind
+    position: int | None = None
+    step: int | None = None
+    logged_at: float | None = None
+    detail: str | None = None
+    """For a checkpoint, its path alone, or None. For a crash, the error's line."""
+
+
+class Problem(NamedTuple):
+    """`info` is a choice made, `warning` a doubt or a repair, `error` damage that cost data."""
+
+    severity: Severity
+    message: str
+    position: int | None = None
+
+
+@dataclass(slots=True)
+class Log:
+    """One run, or one part of it, as one file tells it. Without blocks it holds settings for a run nearby."""
+
+    format: str
+    blocks: list[Block] = field(default_factory=list)
+    path: str | None = None
+    """The run's folder, where that and not the file stands for the run."""
+    key: str | None = None
+    """Logs with equal keys are parts of one telling, read as one log in order of time: the event
+    files of a folder, say. Start it with a path. None means that the file stands alone."""
+    label: str | None = None
+    """The run's own name, where a path holds several runs or says nothing."""
+    params: dict[str, Scalar] = field(default_factory=dict)
+    """Flat, with dots between levels. Views rely on `best_metric` and `total_flos`."""
+    events: list[Event] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    status: Status = "partial"
+    started_at: float | None = None
+    planned_steps: int | None = None
+    step_basis: Literal["logged", "derived", "epoch", "ordinal"] = "logged"
+    """What `Block.step` holds, where that is not an optimizer step as stated."""
+    loss_unit: str | None = None
+    """`nats/token` or `bits/token`, `nats/sentence` and so on. None unless the log proves it."""
+    tokens_per_step: float | None = None
+    samples_per_step: float | None = None
+    """Over all devices and accumulation steps, like `tokens_per_step`."""
+    token_step_offset: int = 0
+    """1 where step N is logged after N + 1 updates."""
+    token_basis: TokenBasis | None = None
+    """Set with any token field. Without one, `normalize` looks for a series that counts tokens."""
+    token_unit: str | None = None
+    token_note: str | None = None
+    """How tokens were got or, with none, why the log cannot give them."""
+    parameters: float | None = None
+    """The model's size, where the log states it."""
+    goals: dict[str, Literal["min", "max"]] = field(default_factory=dict)
+    """By metric name, where the log states a direction."""
+
+
+CERTAIN = 100
+"""A score that ends the search for a format."""
+
+
+class Match(NamedTuple):
+    score: int
+    reason: str
+    """Completes "chosen because ..."."""
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    """A kind of log. Each module in this package ends with `FORMATS`, a list of these."""
+
+    name: str
+    sniff: Callable[[Source], Match | None]
+    """Cheap: it sees every file, so it looks at the name and the head only."""
+    read: Callable[[Source], Iterable[Log]]
+    """Giving nothing passes the file to the next best match. May raise `LogError` or `NotALogError`."""
+    precision: int
+    """Where logs tell one training, the highest stands: 90 a trainer's state, 50 float32, 10 print."""
+    by_line: bool = False
+    """Whether the file's head plus any run of its lines is a valid log, so a huge one can go in pieces."""

@@ -1,0 +1,26 @@
+"""Limits on input, set well above what real logs hold. A file past one is refused with a `LogError`."""
+
+MIB = 1 << 20
+
+LINE_BYTES = 64 * MIB
+"""Between two line ends, of which a carriage return is one."""
+
+DOCUMENT_BYTES = 256 * MIB
+"""Of a file that must be parsed whole, such as one JSON document."""
+
+SETTINGS_BYTES = 4 * MIB
+"""Of a YAML or JSON settings file."""
+
+NESTING = 100
+"""Levels of JSON or YAML."""
+
+PARAMS = 20_000
+"""Settings per file, after YAML aliases are expanded."""
+
+METRICS = 50_000
+"""Distinct series per run."""
+
+EXPANSION = 500
+"""Times its size that a compressed file may grow, once it is past `EXPANSION_FREE_BYTES`."""
+
+EXPANSION_FREE_BYTES = 64 * MIB

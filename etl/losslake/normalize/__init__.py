@@ -1,0 +1,1 @@
+"""Normalize decides names, steps, restarts, time and tokens once, and assembles logs into runs."""
