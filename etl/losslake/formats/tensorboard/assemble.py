@@ -1,0 +1,61 @@
+"""Put one event file's records together as a `Log`."""
+
+import numpy as np
+
+from losslake.decode import Source
+from losslake.errors import LogError
+from losslake.formats import tracks as shared
+from losslake.formats.model import Log, Problem
+from losslake.formats.tensorboard import folders, notes
+from losslake.formats.tensorboard.columns import Contents
+from losslake.formats.tensorboard.records import RecordReader
+from losslake.formats.tracks import Track, capped
+
+_KERAS_REPEAT = "_vs_iterations"
+
+
+def read_events(source: Source) -> Log:
+    problems: list[Problem] = []
+    contents, has_records = Contents(problems), False
+    with source.open() as stream:
+        for records in RecordReader(stream, problems):
+            contents.add(records)
+            has_records = True
+    if not has_records and any(problem.severity == "error" for problem in problems):
+        raise LogError("it is named like an event file, but no record in it has a sound header")
+
+    log = Log("tensorboard", problems=capped(problems), started_at=contents.started_at)
+    notes.apply(contents.notes, log)
+    tracks = [track for track in contents.tracks() if not _is_placeholder(track)]
+    _count_keras_epochs(tracks)
+    folder = folders.place(source, tracks, any(note.kind == "hparams" for note in contents.notes))
+    if "tfevents" in source.name:
+        log.path, log.key = folder, f"{folder}/:tensorboard"
+    shared.fill(log, tracks)
+    return log
+
+
+def _is_placeholder(track: Track) -> bool:
+    """Lightning logs `hp_metric` = -1 so that TensorBoard shows the hparams."""
+    return track.name == "hp_metric" and bool((track.values == -1).all())
+
+
+def _count_keras_epochs(tracks: list[Track]) -> None:
+    """Keras logs `epoch_loss` by epoch, and just before it `evaluation_loss_vs_iterations` by step."""
+    by_name = {track.name: track for track in tracks}
+    loss = by_name.get("epoch_loss")
+    if loss is None or loss.step is None or not all(_is_from_keras(name) for name in by_name):
+        return
+    epochs = loss.step
+    if len(epochs) > 1 and np.median(np.diff(epochs)) != 1:
+        return
+    for name, track in by_name.items():
+        if name.startswith("epoch_"):
+            track.count_epochs()
+        elif name.endswith(_KERAS_REPEAT):
+            following = np.minimum(np.searchsorted(loss.position, track.position), len(epochs) - 1)
+            track.step, track.epoch, track.grain = None, epochs[following], "echo"
+
+
+def _is_from_keras(name: str) -> bool:
+    return name.startswith(("epoch_", "batch_")) or name.endswith(_KERAS_REPEAT)
