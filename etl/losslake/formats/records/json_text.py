@@ -12,11 +12,10 @@ from losslake.arrays import Ints
 from losslake.errors import LogError
 from losslake.formats.model import Problem
 
-_DECODER = json.JSONDecoder(
-    strict=False, parse_int=lambda text: int(text) if len(text) < 400 else float(text)
-)
+_DECODER = json.JSONDecoder(parse_int=lambda text: int(text) if len(text) < 400 else float(text))
+_OPENING = re.compile(rb"""\s*+(?:\[\s*+){0,3}(?:\{\s*["'}]|\[\s*(?:"|\]\s*\Z|-?[\d.e-]+\s*,\s*[-\dN]))""")
 _BETWEEN_DOCUMENTS = re.compile(r"[\s,]*")
-_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_PLAIN = bytes(set(range(256)) - set(b'[]{}"'))
 _DEPTH_CHANGE = np.zeros(256, np.int8)
 _DEPTH_CHANGE[list(b"[{")], _DEPTH_CHANGE[list(b"]}")] = 1, -1
 
@@ -30,6 +29,10 @@ _WORDS = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 _WORDS |= {"True": "true", "False": "false", "None": "null"}
 
 
+def opens_as_json(head: bytes) -> bool:
+    return bool(_OPENING.match(head))
+
+
 def parse(data: bytes) -> Any:
     """One whole document. Raises `ValueError` if it is not one. Call `check_nesting` first."""
     try:
@@ -38,8 +41,8 @@ def parse(data: bytes) -> Any:
         return _DECODER.decode(data.decode(errors="ignore"))
 
 
-def parse_leniently(data: bytes) -> tuple[list[Any], list[Problem]]:
-    """The documents that follow each other in a file. Of a broken one, the complete records."""
+def parse_leniently(data: bytes, *, close: bool = True) -> tuple[list[Any], list[Problem]]:
+    """The documents that follow each other in a file. With `close`, a broken one gives its whole records."""
     check_nesting(data)
     try:
         return [orjson.loads(data)], []
@@ -52,8 +55,7 @@ def parse_leniently(data: bytes) -> tuple[list[Any], list[Problem]]:
         documents, start, error = _documents(text)
     if error is None:
         return documents, []
-    closed = _close(text[start : error.pos].encode(), is_record=bool(documents))
-    if closed:
+    if close and not documents and (closed := _close(text[start : error.pos].encode())):
         documents += _documents(closed.decode())[0]
     rest = text[error.pos :].rstrip()
     if "\n" not in rest and not re.search(r"[\]}]", rest):
@@ -64,9 +66,10 @@ def parse_leniently(data: bytes) -> tuple[list[Any], list[Problem]]:
 
 
 def check_nesting(data: bytes) -> None:
+    """Python's parser and our own code recurse, so the depth is measured before they see the data."""
     if b"\\" in data:
         data = data.replace(b"\\\\", b"  ").replace(b'\\"', b"  ")
-    marks = np.frombuffer(data.translate(None, _NOT_BRACKETS.replace(b'"', b"")), np.uint8)
+    marks = np.frombuffer(data.translate(None, _PLAIN), np.uint8)
     if len(marks) <= limits.NESTING:
         return
     is_outside = ~np.logical_xor.accumulate(marks == ord('"'))
@@ -76,7 +79,8 @@ def check_nesting(data: bytes) -> None:
 
 def _documents(text: str) -> tuple[list[Any], int, json.JSONDecodeError | None]:
     """The complete documents, where the next one starts, and what is wrong with that one."""
-    documents, at = [], 0
+    documents: list[Any] = []
+    at = 0
     while (at := _skip(text, at)) < len(text):
         try:
             document, at = _DECODER.raw_decode(text, at)
@@ -108,14 +112,14 @@ def _structure(data: bytes) -> tuple[Ints, np.ndarray]:
     return offsets, text[offsets]
 
 
-def _close(data: bytes, *, is_record: bool) -> bytes:
+def _close(data: bytes) -> bytes:
     """Make a document of the valid start of one, leaving out whatever may be unfinished.
 
     1. `[{"step": 1}, {"loss": 0.5, "st` ends in a record: that record goes whole, as its step may be missing.
     2. `{"loss": [0.5, 0.4` ends in a list of numbers: only the last one goes.
     """
     offsets, marks = _structure(data)
-    if is_record or not len(marks):
+    if not len(marks):
         return b""
     depth = np.cumsum(_DEPTH_CHANGE[marks], dtype=np.int32)
     opens = _DEPTH_CHANGE[marks] > 0

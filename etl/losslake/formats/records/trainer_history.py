@@ -1,4 +1,4 @@
-"""Read the entries that the Hugging Face Trainer logs, whether they lie in its state, JSON Lines or a table."""
+"""Read the entries that the Hugging Face Trainer logs, be they in its state, JSON Lines or a table."""
 
 import numpy as np
 

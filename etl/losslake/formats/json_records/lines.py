@@ -1,0 +1,115 @@
+"""Read JSON Lines: mmengine, mmcv, detectron2, DeiT, Ray Tune and any loop that appends a record per line."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from losslake.decode import Source, Text
+from losslake.errors import NotALogError
+from losslake.formats.model import Format, Log, Match, Problem, Scalar
+from losslake.formats.records import names
+from losslake.formats.records.assemble import logs_of
+from losslake.formats.records.columns import Records, records_of
+from losslake.formats.records.flat_json import read_flat
+from losslake.formats.records.json_lines import parse_lines
+from losslake.formats.records.params import flatten
+from losslake.formats.records.reshape import long_form
+
+NAME = "jsonl"
+_OBJECT_LINE = re.compile(rb'^[ \t]*\{ ?"[^\n]*\},?[ \t]*$', re.MULTILINE)
+_KEY = re.compile(rb'"([^"\\\n]{1,100})" ?:')
+# Printed text inside JSON, as Docker, Kaggle and logging libraries store it, is for the text readers.
+_PRINTED = re.compile(rb'"(?:log|message|msg|textPayload|data)": ?"[^"]{0,400}\d\.\d')
+_ONE_LINE_NAMES = re.compile(r"(?i).*\.(?:jsonl|ndjson|log|log\.json|txt)|scalars\.json")
+
+
+def is_json_lines(source: Source) -> bool:
+    head = source.text_head[:16384] if source.text_head.count(b"\n", 0, 16384) > 8 else source.text_head
+    is_named = source.name.lower().endswith((".jsonl", ".ndjson"))
+    if head[:256].lstrip().startswith(b"[") and not is_named and b"\n{" not in head[4:]:
+        return False
+    lines = [line for line in head.split(b"\n") if line.strip()] if b'{"' in head or b'{ "' in head else []
+    objects = sum(bool(_OBJECT_LINE.match(line)) for line in lines)
+    if not lines or lines[0].strip() in (b"{", b"[") or lines[0].rstrip().endswith(b"["):
+        return False
+    if len(lines) == 1:
+        is_flat = b"[" not in head and head.count(b"{") == 1
+        return is_named or (objects == 1 and is_flat and bool(_ONE_LINE_NAMES.fullmatch(source.name)))
+    others = [line for line in lines[:-1] if not line.lstrip().startswith(b"{")]
+    return objects > 0 and (
+        is_named or len(others) <= objects / 4 or not re.search(rb"\d\.\d", b"".join(others))
+    )
+
+
+def sniff(source: Source) -> Match | None:
+    if not is_json_lines(source):
+        return None
+    if _PRINTED.search(source.text_head[:16384]) and not _may_be_log(source):
+        return None
+    return Match(70, "its lines are JSON objects")
+
+
+def _may_be_log(source: Source) -> bool:
+    keys = [key.decode() for key in dict.fromkeys(_KEY.findall(source.text_head[:16384]))]
+    if not names.may_be_log(keys, source.name):
+        keys = [key.decode() for key in dict.fromkeys(_KEY.findall(source.text_head))]
+    # A first line of settings can be longer than the head.
+    is_in_settings = b"\n" not in source.text_head and any(
+        names.is_setting(key) or key in names.SETTING_FOLDERS for key in keys[:3]
+    )
+    return is_in_settings or bool(long_form(keys)) or names.may_be_log(keys, source.name)
+
+
+def read(source: Source) -> Iterator[Log]:
+    if not _may_be_log(source):
+        raise NotALogError("its JSON lines hold no training metrics")
+    records, params, problems = _records(source.text)
+    logs = list(logs_of(records, NAME, source)) if len(records) else []
+    if not logs:
+        raise NotALogError("its JSON lines hold no training metrics")
+    for log in logs:
+        log.params = params | log.params
+        log.problems += problems
+        yield log
+
+
+def _records(text: Text) -> tuple[Records, dict[str, Scalar], list[Problem]]:
+    if flat := read_flat(text.data):
+        records, offsets = flat
+        if not any(
+            names.is_setting(name) and len(rows) < len(records) for name, (rows, _) in records.numbers.items()
+        ):
+            records.position = np.searchsorted(text.offsets, offsets, "right")
+            return records, {}, []
+    objects, position, problems = parse_lines(text)
+    params, is_entry = take_settings(objects)
+    return (
+        records_of([each for each, keep in zip(objects, is_entry, strict=True) if keep], position[is_entry]),
+        params,
+        problems,
+    )
+
+
+def take_settings(objects: list[dict[str, Any]]) -> tuple[dict[str, Scalar], list[bool]]:
+    """The params of records that describe the run, as mmcv's first line does, and which records are left."""
+    shapes = list(map(tuple, objects))
+    describing = {shape for shape in set(shapes) if _describes_run(shape)}
+    params: dict[str, Scalar] = {}
+    if len(describing) == len(set(shapes)):
+        describing = set()
+    for shape, each in zip(shapes, objects, strict=True) if describing else ():
+        if shape in describing:
+            params |= flatten(each)
+    return params, [shape not in describing for shape in shapes]
+
+
+def _describes_run(keys: tuple[str, ...]) -> bool:
+    if any((axis := names.axis_of(key)) and axis.is_sure for key in keys):
+        return False
+    settings = sum(names.is_setting(key) or key.lower() in names.SETTING_FOLDERS for key in keys)
+    return settings > 1 or (settings > 0 and not any(map(names.is_loss, keys)))
+
+
+JSON_LINES = Format(NAME, sniff, read, precision=60, by_line=True)

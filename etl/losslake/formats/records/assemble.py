@@ -1,0 +1,109 @@
+"""Make logs of records, whether they came from JSON or from a table."""
+
+import posixpath
+from collections.abc import Iterator
+
+import numpy as np
+
+from losslake.decode import Source
+from losslake.formats.model import Block, Log
+from losslake.formats.records import names
+from losslake.formats.records.axes import Axes, choose_axes, drop_row_numbers, read_counters
+from losslake.formats.records.clocks import add_clocks
+from losslake.formats.records.columns import Records
+from losslake.formats.records.reshape import separate_runs, widen
+from losslake.formats.records.splits import add_series, find_kinds
+from losslake.formats.records.trainer_history import add_history, is_history
+
+_TRAINERS_FILES = {"metrics.csv", "results.csv", "summary.csv", "progress.csv", "metrics.json", "result.json"}
+_PARAMETER_COUNTS = ("n_parameters", "num_parameters", "n_params", "num_params", "total_params")
+
+
+def logs_of(records: Records, format_name: str, source: Source, *, is_known: bool = False) -> Iterator[Log]:
+    """A log for each run in the records. Nothing if they are no log, unless `is_known` says they are."""
+    widen(records)
+    drop_row_numbers(records)
+    totals = read_counters(records)
+    axes = choose_axes(records)
+    if not (is_known or _is_log(records, axes, source.name)):
+        return
+    kinds = find_kinds(records)
+    for label, own in separate_runs(records, axes, kinds.codes, kinds.column).items():
+        log = Log(format_name, label=label or None, problems=records.problems())
+        log.path = None if label else run_folder(source)
+        _take_settings(log, own, axes)
+        if is_history(own) and {*axes.names} <= {"step", "epoch"}:
+            add_history(log, own)
+        else:
+            _add_block(log, own, axes, totals)
+        if log.blocks:
+            yield log
+
+
+def run_folder(source: Source) -> str | None:
+    """The folder, for a file whose name says nothing because every run of its trainer has one."""
+    if posixpath.basename(source.folder) == "vis_data":
+        return posixpath.dirname(source.folder)
+    return source.folder if source.name in _TRAINERS_FILES else None
+
+
+def _add_block(log: Log, records: Records, axes: Axes, totals: dict[str, int]) -> None:
+    kinds = find_kinds(records)
+    step, epoch, batch = (None if name is None else records.pop(name) for name in axes)
+    block = Block(records.position, step=step, epoch=epoch, batch=batch)
+    if total := totals.get(axes.batch or axes.step or ""):
+        if epoch is None and batch is None:
+            log.planned_steps = total
+        elif batch is not None or (step is not None and (np.diff(step) < 0).any()):
+            block.batches = np.full(len(records), float(total))
+    add_clocks(block, records)
+    add_series(block, records, kinds)
+    if block.series:
+        log.blocks.append(block)
+    if epoch is not None and (epoch == totals.get(axes.epoch or "", -1)).any() and step is batch is None:
+        log.status = "finished"
+
+
+def _take_settings(log: Log, records: Records, axes: Axes) -> None:
+    """What every record repeats about the run, as Ray Tune's `config` is, becomes params."""
+    for name, column in list(records.numbers.items()):
+        if name not in axes and names.is_setting(name) and (column.values == column.values[0]).all():
+            value = float(column.values[0])
+            log.params[name] = int(value) if value.is_integer() else value
+            log.parameters = value if name in _PARAMETER_COUNTS else log.parameters
+            del records.numbers[name]
+    for name, words in records.words.items():
+        if len(words) == len(records) > 1 and len(distinct := set(words.values())) == 1:
+            log.params[name] = distinct.pop()
+
+
+def _is_log(records: Records, axes: Axes, file_name: str) -> bool:
+    """Whether the values bear out the names. Tables of trials and of samples have a log's names too."""
+    measured = [name for name in records.numbers if name not in axes]
+    if not measured or not names.may_be_log([*axes.names, *measured, *records.words], file_name):
+        return False
+    if axes.names:
+        lead = records.numbers[axes.epoch or axes.names[0]].values
+        gaps = np.diff(lead)
+        is_shuffled = len(gaps) > 4 and (gaps < 0).sum() > 0.6 * (gaps > 0).sum() and (gaps > 0).any()
+        # A table of trials gives each one's best epoch, or the same number of epochs.
+        is_fixed = len(axes.names) == 1 and len(gaps) > 0 and not gaps.any() and lead[0] > 1
+        if is_fixed or (is_shuffled and not _repeats_in_order(lead)):
+            return False
+        return any(map(names.is_measure, measured)) or len(records) > 2
+    others = [name for name in measured if not names.is_measure(name) and "time" not in name.lower()]
+    kind_column = find_kinds(records).column
+    labels = [name for name in records.words if name not in records.numbers and name != kind_column]
+    labels = [
+        name for name in labels if "time" not in name.lower() and len(set(records.words[name].values())) > 1
+    ]
+    is_trials = any(
+        names.is_setting(name) or names.axis_of(name) or "fold" in name.lower() for name in others
+    )
+    return len(records) > 1 and not labels and not is_trials and 2 * len(others) < len(measured)
+
+
+def _repeats_in_order(values: np.ndarray) -> bool:
+    """Many short runs, or evaluations that count for themselves, go back to the same few values."""
+    restarts = values[1:][values[1:] < values[:-1]]
+    return bool((restarts == values[0]).mean() > 0.8 or (np.diff(restarts) > 0).mean() > 0.8)

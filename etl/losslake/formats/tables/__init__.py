@@ -1,0 +1,51 @@
+"""CSV, TSV and other tables: Lightning, Keras, Ultralytics, timm, page exports, and any with metrics."""
+
+from collections.abc import Iterator
+
+from losslake.decode import Source
+from losslake.errors import NotALogError
+from losslake.formats.model import Format, Log, Match
+from losslake.formats.records.assemble import logs_of
+from losslake.formats.records.columns import Records
+from losslake.formats.records.page_exports import name_export, wandb_runs
+from losslake.formats.tables.cells import read_cells
+from losslake.formats.tables.layout import find_layout, is_tensorboard_export
+
+NAME = "csv"
+_SUFFIXES = (".csv", ".tsv")
+
+
+def sniff(source: Source) -> Match | None:
+    is_named = source.name.lower().endswith(_SUFFIXES)
+    if layout := find_layout(source.text_head, source.name, is_named=is_named):
+        return Match(70 if layout.header_line else 20, "it is a table with columns of metrics")
+    return Match(5, "of its name") if is_named and source.text_head else None
+
+
+def read(source: Source) -> Iterator[Log]:
+    layout = find_layout(source.text_head, source.name, is_named=True)
+    if layout is None:
+        raise NotALogError("it is a table whose header names no training metrics")
+    records, problems = read_cells(source.text, layout)
+    logs = list(_logs(records, source, is_export=is_tensorboard_export(layout.names))) if len(records) else []
+    if not logs and source.name.lower().endswith(_SUFFIXES):
+        raise NotALogError("it is a table, but not of one metric after another in training")
+    for log in logs:
+        log.problems += problems
+        yield log
+
+
+def _logs(records: Records, source: Source, *, is_export: bool) -> Iterator[Log]:
+    if runs := wandb_runs(records):
+        for run, own in runs.items():
+            for log in logs_of(own, "wandb_export", source, is_known=True):
+                log.key, log.path, log.label = f"{source.folder}/{run}", source.folder, run
+                yield log
+        return
+    for log in logs_of(records, NAME, source, is_known=is_export):
+        if is_export:
+            name_export(log, source)
+        yield log
+
+
+FORMATS = [Format(NAME, sniff, read, precision=60, by_line=True)]
