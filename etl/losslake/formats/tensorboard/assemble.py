@@ -22,7 +22,7 @@ def read_events(source: Source) -> Log:
             contents.add(records)
             has_records = True
     if not has_records and any(problem.severity == "error" for problem in problems):
-        raise LogError("it is named like an event file, but no record in it has a sound header")
+        raise LogError("it is named like an event file, but no record in it passes its checksums")
 
     log = Log("tensorboard", problems=capped(problems), started_at=contents.started_at)
     notes.apply(contents.notes, log)

@@ -7,21 +7,25 @@ numbers and unread bodies.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from losslake import limits
-from losslake.arrays import Floats, Ints
+from losslake.arrays import Floats, Ints, Mask, rises
 from losslake.errors import LogError
 from losslake.formats import protobuf
 from losslake.formats.model import Problem
 from losslake.formats.tensorboard import events
 from losslake.formats.tensorboard.events import Layout, Number, Span
-from losslake.formats.tensorboard.records import FOOTER, Bytes, Records, are_sound, is_sound
+from losslake.formats.tensorboard.records import Records, at_each_byte
 from losslake.formats.tracks import Track
 
+Bytes = NDArray[np.uint8]
+
+_OPENING = np.dtype([("time_key", "u1"), ("time", "<f8"), ("step_key", "u1"), ("step", "u1", 6)])
 _LAYOUTS_PER_LENGTH = 64
 """Past this, records of one length have too little in common for comparing them to pay."""
 _LONGEST_COMPARED = 16_384
@@ -40,6 +44,15 @@ class Note(NamedTuple):
     content: bytes
 
 
+class _Stamps(NamedTuple):
+    position: Ints
+    step: Floats
+    time: Floats
+
+    def take(self, rows: Ints | slice) -> "_Stamps":
+        return _Stamps(self.position[rows], self.step[rows], self.time[rows])
+
+
 @dataclass(slots=True)
 class Contents:
     """What the records of one file hold."""
@@ -51,90 +64,119 @@ class Contents:
     _plugins: dict[bytes, bytes] = field(default_factory=dict)
 
     def add(self, records: Records) -> None:
-        order = np.argsort(np.minimum(records.length, 0xFFFF).astype(np.uint16), kind="stable")
-        for group in np.split(order, np.flatnonzero(np.diff(records.length[order])) + 1):
-            size = int(records.length[group[0]]) + FOOTER
-            shape = (len(records.data) - size + 1, size)
-            windows: Bytes = np.ndarray(shape, np.uint8, records.data, 0, (1, 1))
-            self._add_equally_long(windows[records.start[group]], records.position[group])
+        stamps, skipped = _opening_fields(records)
+        if records.position[0] == 1 and stamps.time[0] > 0:
+            self.started_at = float(stamps.time[0])
+        start, length = records.start + skipped, records.length - skipped
+        order = np.argsort(np.minimum(length, 0xFFFF).astype(np.uint16), kind="stable")
+        for group in _split_where(order, np.diff(length[order]) != 0):
+            if size := int(length[group[0]]):
+                bodies = at_each_byte(records.data, f"V{size}")[start[group]]
+                self._add_equally_long(bodies.view(np.uint8).reshape(-1, size), stamps.take(group))
+        if len(self._pieces) > limits.METRICS:
+            message = f"it holds over {limits.METRICS:,} different tags, the limit"
+            raise LogError(message, int(records.position[-1]))
 
     def tracks(self) -> list[Track]:
         """One per scalar tag, in the order they first appear."""
         tracks = []
         for tag, pieces in self._pieces.items():
             if self._plugins.get(tag, b"") in _SCALAR_PLUGINS:
-                columns = [np.concatenate(column) for column in zip(*pieces, strict=True)]
-                order = np.argsort(columns[0], kind="stable")
-                tracks.append(Track(protobuf.text(tag), *(column[order] for column in columns)))
+                position, step, time, values = map(np.concatenate, zip(*pieces, strict=True))
+                order = slice(None) if rises(position) else np.argsort(position, kind="stable")
+                tracks.append(
+                    Track(protobuf.text(tag), position[order], step[order], time[order], values[order])
+                )
         return sorted(tracks, key=lambda track: track.position[0])
 
-    def _add_equally_long(self, rows: Bytes, position: Ints) -> None:
-        if len(rows) < 4 or not are_sound(rows):
-            sound = np.array([is_sound(row.tobytes()) for row in rows])
-            self._skip(position[~sound], "fails its checksum")
-            rows, position = rows[sound], position[sound]
-        rows = rows[:, :-FOOTER]
-        tries = _LAYOUTS_PER_LENGTH if 0 < rows.shape[1] <= _LONGEST_COMPARED else 0
+    def _add_equally_long(self, rows: Bytes, stamps: _Stamps) -> None:
+        tries = _LAYOUTS_PER_LENGTH if rows.shape[1] <= _LONGEST_COMPARED else 0
         while len(rows):
             try:
                 layout = events.parse(rows[0].tobytes())
             except protobuf.WireError as error:
-                self._skip(position[:1], f"is no TensorBoard event ({error})")
-                rows, position = rows[1:], position[1:]
+                message = f"this record is no TensorBoard event ({error}) and was skipped"
+                self.problems.append(Problem("error", message, int(stamps.position[0])))
+                rows, stamps = rows[1:], stamps.take(slice(1, None))
                 continue
             if len(rows) == 1 or tries == 0:
-                self._add_alike(layout, rows[:1], position[:1])
-                rows, position = rows[1:], position[1:]
+                self._add_alike(layout, rows[:1], stamps.take(slice(1)))
+                rows, stamps = rows[1:], stamps.take(slice(1, None))
                 continue
             tries -= 1
-            differences = (rows ^ rows[0]) & _fixed_bits(layout, rows.shape[1])
-            if not differences.any():
-                self._add_alike(layout, rows, position)
+            fixed = np.frombuffer(_fixed_bits(layout, rows.shape[1]) * len(rows), np.uint8)
+            skeletons = rows & fixed.reshape(rows.shape)
+            if skeletons.tobytes() == skeletons[0].tobytes() * len(rows):
+                self._add_alike(layout, rows, stamps)
                 return
-            differs = differences.any(axis=1)
-            self._add_alike(layout, rows[~differs], position[~differs])
-            rows, position = rows[differs], position[differs]
+            texts = skeletons.view(f"S{rows.shape[1]}")[:, 0]
+            alike, others = np.flatnonzero(texts == texts[0]), np.flatnonzero(texts != texts[0])
+            self._add_alike(layout, rows.take(alike, axis=0), stamps.take(alike))
+            rows, stamps = rows.take(others, axis=0), stamps.take(others)
 
-    def _skip(self, positions: Ints, fault: str) -> None:
-        message = f"this record {fault} and was skipped"
-        self.problems += [Problem("error", message, position) for position in positions.tolist()]
-
-    def _add_alike(self, layout: Layout, rows: Bytes, position: Ints) -> None:
-        is_read = layout.session_log is not None or any(
-            value.number or value.text or value.plugin for value in layout.values
-        )
-        if not is_read and position[0] != 1:
-            return
-        step = _numbers(rows, Number(layout.step or (0, 0), "<i8", is_varint=True))
-        time = _numbers(rows, Number(layout.wall_time, "<f8")) if layout.wall_time else step * np.nan
-        if position[0] == 1 and time[0] > 0:
-            self.started_at = float(time[0])
+    def _add_alike(self, layout: Layout, rows: Bytes, stamps: _Stamps) -> None:
+        if layout.step:
+            stamps = stamps._replace(step=_numbers(rows, Number(layout.step, "<i8", is_varint=True)))
+        if layout.wall_time:
+            stamps = stamps._replace(time=_numbers(rows, Number(layout.wall_time, "<f8")))
 
         def note(kind: str, row: int, tag: bytes, content: bytes) -> None:
-            where = int(position[row]), int(step[row]), float(time[row])
+            where = int(stamps.position[row]), int(stamps.step[row]), float(stamps.time[row])
             self.notes.append(Note(kind, *where, protobuf.text(tag), content))
 
         if layout.session_log is not None:
             for row in range(len(rows)):
                 note("session", row, b"", layout.session_log)
         for value in layout.values:
+            is_hparams = value.plugin == b"hparams"
+            is_text = value.text is not None and value.plugin in (b"", b"text")
+            if not (value.number or is_hparams or is_text):
+                continue
             numbers = _numbers(rows, value.number) if value.number else None
             for tag, chosen in _by_tag(rows[:, slice(*value.tag)]):
-                if value.plugin and numbers is not None:
-                    self._plugins.setdefault(tag, value.plugin)
-                last = int(chosen[-1])
-                if value.plugin == b"hparams":
+                last = -1 if isinstance(chosen, slice) else int(chosen[-1])
+                if is_hparams:
                     note("hparams", last, tag, value.plugin_content)
-                elif value.text and value.plugin in (b"", b"text"):
+                elif value.text:
                     note("text", last, tag, rows[last, slice(*value.text)].tobytes())
                 elif numbers is not None:
-                    piece = position[chosen], step[chosen], time[chosen], numbers[chosen]
-                    self._pieces.setdefault(tag, []).append(piece)
-        if len(self._pieces) > limits.METRICS:
-            raise LogError(f"it holds over {limits.METRICS:,} different tags, the limit", int(position[0]))
+                    self._pieces.setdefault(tag, []).append((*stamps.take(chosen), numbers[chosen]))
+                    if value.plugin:
+                        self._plugins.setdefault(tag, value.plugin)
 
 
-def _fixed_bits(layout: Layout, length: int) -> Bytes:
+def _opening_fields(records: Records) -> tuple[_Stamps, Ints]:
+    """Each record's time and step, where it opens with them as all writers do, and how many bytes they take.
+
+    The step's length changes as it grows. With it set aside, one layout serves a tag throughout.
+    """
+    last_start = len(records.data) - _OPENING.itemsize
+    if last_start < 0:
+        unknown = np.full(len(records.start), np.nan)
+        return _Stamps(records.position, np.zeros(len(unknown)), unknown), np.zeros(len(unknown), np.int64)
+    start = np.minimum(records.start, last_start)
+    opening = at_each_byte(records.data, f"V{_OPENING.itemsize}")[start].view(_OPENING)
+    has_time = (opening["time_key"] == events.WALL_TIME) & (records.length >= _OPENING.itemsize)
+    goes_on = has_step = has_time & (opening["step_key"] == events.STEP)
+    step, size = np.zeros(len(start), np.int64), np.zeros(len(start), np.int64)
+    for index, byte in enumerate(opening["step"].T):
+        if not goes_on.any():
+            break
+        step |= ((byte & 0x7F) * goes_on).astype(np.int64) << 7 * index
+        size += goes_on
+        goes_on = goes_on & (byte >= 0x80)
+    # A step that is longer still stays in the body, where the layout finds it.
+    skipped = has_time * 9 + (size + 1) * (has_step > goes_on)
+    time = np.where(has_time, opening["time"], np.nan)
+    return _Stamps(records.position, step.astype(np.float64), time), skipped
+
+
+def _split_where(order: Ints, is_boundary: Mask) -> Iterator[Ints]:
+    bounds = [0, *(np.flatnonzero(is_boundary) + 1).tolist(), len(order)]
+    return (order[start:stop] for start, stop in pairwise(bounds))
+
+
+def _fixed_bits(layout: Layout, length: int) -> bytes:
     """The bits that say how a record is laid out. In a varint, those that say where it ends."""
     mask = bytearray(b"\xff") * length
     free: list[Span] = [*layout.unread, layout.wall_time or (0, 0)]
@@ -146,7 +188,7 @@ def _fixed_bits(layout: Layout, length: int) -> Bytes:
     for spans, bits in ((free, b"\x00"), (varints, b"\x80")):
         for start, stop in spans:
             mask[start:stop] = bits * (stop - start)
-    return np.frombuffer(mask, np.uint8)
+    return bytes(mask)
 
 
 def _numbers(rows: Bytes, number: Number) -> Floats:
@@ -165,15 +207,15 @@ def _numbers(rows: Bytes, number: Number) -> Floats:
         return stored.astype(np.float64)
 
 
-def _by_tag(tags: Bytes) -> Iterator[tuple[bytes, Ints]]:
+def _by_tag(tags: Bytes) -> Iterator[tuple[bytes, Ints | slice]]:
     """Each distinct row of `tags`, and the rows that equal it."""
     first = tags[0].tobytes()
     if tags.tobytes() == first * len(tags):
-        yield first, np.arange(len(tags))
+        yield first, slice(None)
         return
     letters = np.ascontiguousarray(tags.T)
     letters = letters[(letters != letters[:, :1]).any(axis=1)]
     order = np.lexsort(letters)
-    letters = letters[:, order]
-    for chosen in np.split(order, np.flatnonzero((letters[:, 1:] != letters[:, :-1]).any(axis=0)) + 1):
+    letters = letters.take(order, axis=1)
+    for chosen in _split_where(order, (letters[:, 1:] != letters[:, :-1]).any(axis=0)):
         yield tags[chosen[0]].tobytes(), chosen

@@ -8,7 +8,7 @@ from losslake.formats.protobuf import BYTES, FIXED32, FIXED64, VARINT, fields, k
 
 Span = tuple[int, int]
 
-_WALL_TIME, _STEP, _SUMMARY, _SESSION_LOG = key(1, FIXED64), key(2, VARINT), key(5, BYTES), key(7, BYTES)
+WALL_TIME, STEP, _SUMMARY, _SESSION_LOG = key(1, FIXED64), key(2, VARINT), key(5, BYTES), key(7, BYTES)
 _VALUE = key(1, BYTES)
 _TAG, _SIMPLE_VALUE, _NODE_NAME = key(1, BYTES), key(2, FIXED32), key(7, BYTES)
 _TENSOR, _METADATA = key(8, BYTES), key(9, BYTES)
@@ -64,9 +64,9 @@ def parse(event: bytes) -> Layout:
     """Raises `WireError`."""
     layout = Layout()
     for found, start, stop in fields(event):
-        if found == _WALL_TIME:
+        if found == WALL_TIME:
             layout.wall_time = start, stop
-        elif found == _STEP:
+        elif found == STEP:
             layout.step = start, stop
         elif found == _SUMMARY:
             for inner, value_start, value_stop in fields(event, start, stop):

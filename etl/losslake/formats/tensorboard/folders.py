@@ -54,7 +54,7 @@ def _add_scalars(source: Source, tag: str) -> tuple[str, str] | None:
 
 
 def _name_by_key(track: Track, key: str) -> None:
-    """`loss` with `val` stays `loss`. `Training vs. Validation Loss` with `Validation` is `Validation/Loss`."""
+    """`loss` with `val` stays `loss`. `Train vs. Val Loss` with `Val` becomes `Val/Loss`."""
     split = SPLIT_WORDS.get(key.lower())
     names_split = split_name(track.name)[0] is not None
     if split and not names_split:

@@ -1,13 +1,14 @@
 """Read settings and events from the records that hold no curve: hparams, text and session logs."""
 
 import re
+from contextlib import suppress
 
 from losslake import limits
 from losslake.formats import protobuf
 from losslake.formats.model import Event, Log, Problem, Scalar
 from losslake.formats.protobuf import BYTES, FIXED64, VARINT, key
 from losslake.formats.tensorboard.columns import Note
-from losslake.formats.tracks import flatten, load_json
+from losslake.formats.tracks import add_settings, load_json
 
 _START, _STOP, _CHECKPOINT = 1, 2, 3
 _NUMBER_VALUE, _STRING_VALUE, _BOOL_VALUE = key(2, FIXED64), key(3, BYTES), key(4, VARINT)
@@ -23,9 +24,9 @@ def apply(notes: list[Note], log: Log) -> None:
             if note.kind == "session":
                 _session(note, log)
             elif note.kind == "hparams":
-                _hparams(note.content, log.params)
+                add_settings(log, _hparams(note.content))
             elif len(note.content) <= limits.SETTINGS_BYTES:
-                _text(note, log.params)
+                _text(note, log)
         except protobuf.WireError as error:
             message = f"this {note.kind} record was skipped: {error}"
             log.problems.append(Problem("warning", message, note.position))
@@ -44,33 +45,36 @@ def _session(note: Note, log: Log) -> None:
         log.status = "finished"
 
 
-def _hparams(plugin_data: bytes, params: dict[str, Scalar]) -> None:
+def _hparams(plugin_data: bytes) -> dict[str, Scalar]:
     """`HParamsPluginData.session_start_info.hparams` maps names to `google.protobuf.Value`."""
+    params: dict[str, Scalar] = {}
     for entry in protobuf.parts(protobuf.part(plugin_data, 3), 1):
         name, value = protobuf.text(protobuf.part(entry, 1)), protobuf.part(entry, 2)
         for found, start, stop in protobuf.fields(value):
             if found == _NUMBER_VALUE:
                 number = protobuf.double(value, start)
-                flatten(int(number) if number.is_integer() and abs(number) < 2**53 else number, name, params)
+                params[name] = int(number) if number.is_integer() and abs(number) < 2**53 else number
             elif found == _STRING_VALUE:
-                flatten(protobuf.text(value[start:stop]), name, params)
+                params[name] = protobuf.text(value[start:stop])
             elif found == _BOOL_VALUE:
-                flatten(bool(value[start]), name, params)
+                params[name] = bool(value[start])
+    return params
 
 
-def _text(note: Note, params: dict[str, Scalar]) -> None:
+def _text(note: Note, log: Log) -> None:
     """Settings logged as text: JSON (Hugging Face), a table (CleanRL) or a text per setting (Megatron)."""
     name, text = note.tag.removesuffix("/text_summary"), protobuf.text(note.content).strip()
     is_settings = _SETTINGS_TAG.fullmatch(name) is not None
     if not is_settings and note.step != 0:
         return
     if text.startswith("{"):
-        try:
-            return flatten(load_json(note.content), "" if is_settings else name, params)
-        except ValueError:
-            pass  # a Python dict's repr, say, which is kept as text if it is short
+        with suppress(ValueError):  # a Python dict's repr, say, which is kept as text if it is short
+            settings = load_json(text.encode())
+            for labels in ("id2label", "label2id"):
+                settings.pop(labels, None)
+            add_settings(log, settings, "" if is_settings else f"{name.removesuffix('_config')}.")
+            return
     if is_settings and (rows := _TABLE_ROW.findall(text)[2:]):
-        flatten({setting.strip(): value.strip() for setting, value in rows}, "", params)
-    elif len(text) <= _SHORT_TEXT and "\n" not in text:
-        flatten(text, name, params)
-    return None
+        add_settings(log, {setting.strip(): value.strip() for setting, value in rows})
+    elif len(text) <= _SHORT_TEXT and "\n" not in text and len(log.params) < limits.PARAMS:
+        log.params[name] = text

@@ -1,4 +1,4 @@
-"""Split an event file into records, check their headers, and find the way back after damage.
+"""Split an event file into records, check them, and find the way back after damage.
 
 A record is its length (8 bytes), a checksum of the length (4), the payload, and a checksum of that (4).
 """
@@ -7,7 +7,7 @@ import struct
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cache
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, Literal, NamedTuple
 
 import numpy as np
 from google_crc32c import extend
@@ -18,23 +18,23 @@ from losslake import limits
 from losslake.arrays import Ints
 from losslake.formats.model import Problem
 
-Bytes = NDArray[np.uint8]
-
 HEADER, FOOTER = 12, 4
 _CHUNK = 4 * limits.MIB
 _LARGE = 16 * limits.MIB
 """A record this long is a graph, a video or the like. It is checked as it passes, and never held."""
 _SHORT = 512
 """Headers of records shorter than this are found by column."""
-_WORTH_INDEXING = 48
+_WORTH_INDEXING = 24
 """Short records in a row, after which the rest of the chunk is taken to hold many more."""
 
 _HEADER = struct.Struct("<QI")
 _MASK_DELTA = 0xA282EAD8
+_ONES = 0xFFFF_FFFF
+_BAD_CHECKSUM = "this record fails its checksum and was skipped"
 
 
 class Records(NamedTuple):
-    """Whole records with sound headers. Their payloads are not checked yet."""
+    """Whole records that pass both checksums."""
 
     data: bytes
     start: Ints
@@ -44,32 +44,34 @@ class Records(NamedTuple):
 
 
 def _masked(crc: int) -> int:
-    return ((crc >> 15 | crc << 17) + _MASK_DELTA) & 0xFFFF_FFFF
+    return ((crc >> 15 | crc << 17) + _MASK_DELTA) & _ONES
 
 
-def is_header(data: bytes, at: int = 0) -> bool:
-    return len(data) - at >= HEADER and is_sound(data[at : at + HEADER])
+def _is_checked(data: bytes, start: int, length: int) -> bool:
+    """Whether these bytes are followed by their checksum."""
+    stop = start + length
+    return _masked(crc32c(data[start:stop])) == int.from_bytes(data[stop : stop + FOOTER], "little")
 
 
-def is_sound(checked: bytes) -> bool:
-    """Whether bytes end in the checksum of those before."""
-    return _masked(crc32c(checked[:-FOOTER])) == int.from_bytes(checked[-FOOTER:], "little")
+def at_each_byte(data: bytes | bytearray, dtype: str) -> NDArray[Any]:
+    """A view whose element `i` is the value that starts at byte `i`."""
+    return np.ndarray(len(data) - np.dtype(dtype).itemsize + 1, dtype, data, 0, (1,))
 
 
-def are_sound(rows: Bytes) -> bool:
-    """`is_sound` for all rows of a matrix, with two passes of the checksum in place of one per row.
+def _all_checked(data: bytes, start: Ints, length: Ints) -> bool:
+    """`_is_checked` for records that follow each other, with one pass of the checksum in place of one each.
 
-    Bytes followed by their own plain CRC leave the CRC register in a state that depends only on the
-    state before them and on their length. So sound rows in a row give what any other sound rows give.
+    A CRC is a remainder. Undo its masking and its two inversions (of the first four bytes and of the result),
+    and a sound payload with its CRC leaves no remainder. Nor does a row of those, with zeros between.
     """
-    first = rows[0].tobytes()
-    if not is_sound(first):
-        return False
-    plain = rows.copy()
-    stored = plain[:, -FOOTER:].view("<u4")
-    rotated = stored - np.uint32(_MASK_DELTA)
-    stored[:] = rotated << 15 | rotated >> 17
-    return crc32c(plain.tobytes()) == crc32c(plain[0].tobytes() * len(plain))
+    plain = bytearray(memoryview(data)[start[0] - HEADER : start[-1] + length[-1] + FOOTER])
+    start = start - start[0] + HEADER
+    words = at_each_byte(plain, "<u4")
+    rotated = words[start + length] - np.uint32(_MASK_DELTA)
+    words[start + length] = ~(rotated << 15 | rotated >> 17)
+    words[start] ^= _ONES
+    at_each_byte(plain, f"V{HEADER}")[start - HEADER] = bytes(HEADER)
+    return bool(extend(_ONES, bytes(plain)) == _ONES)
 
 
 @cache
@@ -77,22 +79,15 @@ def _short_header_checksums() -> NDArray[np.uint32]:
     return np.array([_masked(crc32c(size.to_bytes(8, "little"))) for size in range(_SHORT)], np.uint32)
 
 
-def _unaligned(data: bytes, dtype: str, offset: int) -> NDArray[np.uint32]:
-    """The number that starts `offset` bytes into a header, for a header at each byte of `data`."""
-    return np.ndarray(len(data) - HEADER + 1, dtype, data, offset, (1,))
-
-
-def _possible_headers(data: bytes, zeros: int) -> Ints:
+def _possible_headers(data: bytes, zeros: Literal[4, 6]) -> Ints:
     """Where a length could start that is not 0 and whose top `zeros` bytes are."""
     count = len(data) - HEADER + 1
     is_zero = np.frombuffer(data, np.uint8) == 0
-    possible = np.ones(count, np.bool_)
-    for offset in range(8 - zeros, 8):
-        possible &= is_zero[offset : offset + count]
-    is_empty = is_zero[:count].copy()
-    for offset in range(1, 8 - zeros):
-        is_empty &= is_zero[offset : offset + count]
-    return np.flatnonzero(possible > is_empty)
+    pairs = is_zero[:-1] & is_zero[1:]
+    top_four = pairs[4 : count + 4] & pairs[6 : count + 6]
+    if zeros == 6:
+        return np.flatnonzero((top_four & pairs[2 : count + 2]) > pairs[:count])
+    return np.flatnonzero(top_four > (pairs[:count] & pairs[2 : count + 2]))
 
 
 class _Chains:
@@ -100,10 +95,11 @@ class _Chains:
 
     def __init__(self, data: bytes) -> None:
         at = _possible_headers(data, zeros=6)
-        length = _unaligned(data, "<u2", 0)[at].astype(np.int64)
-        expected = _short_header_checksums()[np.minimum(length, _SHORT - 1)]
-        is_whole = (length < _SHORT) & (at + length + HEADER + FOOTER <= len(data))
-        kept = is_whole & (_unaligned(data, "<u4", 8)[at] == expected)
+        octets = np.frombuffer(data, np.uint8)
+        at = at.compress(octets[1:].take(at) < _SHORT >> 8)
+        length = at_each_byte(data, "<u2")[at].astype(np.int64)
+        kept = at_each_byte(data, "<u4")[at + 8] == _short_header_checksums().take(length)
+        kept &= at + length + HEADER + FOOTER <= len(data)
         self._at, self._length = at[kept], length[kept]
         breaks = np.flatnonzero((self._at + self._length)[:-1] + HEADER + FOOTER != self._at[1:])
         self._last: list[int] = [*breaks.tolist(), len(self._at) - 1]
@@ -135,7 +131,7 @@ class RecordReader:
                     yield records
                 if len(self._data) - self._at < HEADER:
                     break
-                if not is_header(self._data, self._at):
+                if not _is_checked(self._data, self._at, 8):
                     self._skip_damage()
                 elif (length := _HEADER.unpack_from(self._data, self._at)[0]) >= _LARGE:
                     self._skip_large(length)
@@ -143,7 +139,7 @@ class RecordReader:
                     break
 
     def _refill(self) -> bool:
-        more = self._stream.read(_CHUNK)
+        more = self._stream.read(max(_CHUNK, len(self._data) - self._at))
         if more:
             self._offset += self._at
             self._data, self._at, self._maybe_headers = self._data[self._at :] + more, 0, None
@@ -178,7 +174,18 @@ class RecordReader:
         lengths = np.concatenate([single_lengths, *(stretch[1] for stretch in stretches)])
         order = np.argsort(headers, kind="stable")
         first, self._count = self._count + 1, self._count + len(order)
-        return Records(data, headers[order] + HEADER, lengths[order], np.arange(first, self._count + 1))
+        return self._checked(headers[order] + HEADER, lengths[order], np.arange(first, self._count + 1))
+
+    def _checked(self, start: Ints, length: Ints, position: Ints) -> Records | None:
+        data = self._data
+        if len(start) > _WORTH_INDEXING and length.mean() < _SHORT and _all_checked(data, start, length):
+            return Records(data, start, length, position)
+        spans = zip(start.tolist(), length.tolist(), strict=True)
+        is_sound = np.array([_is_checked(data, *span) for span in spans])
+        self._problems += [Problem("error", _BAD_CHECKSUM, each) for each in position[~is_sound].tolist()]
+        return (
+            Records(data, start[is_sound], length[is_sound], position[is_sound]) if is_sound.any() else None
+        )
 
     def _skip_large(self, length: int) -> None:
         self._count += 1
@@ -193,9 +200,7 @@ class RecordReader:
             if not self._refill():
                 return
         if _masked(crc) != int.from_bytes(self._data[self._at : self._at + FOOTER], "little"):
-            self._problems.append(
-                Problem("error", "this record fails its checksum and was skipped", self._count)
-            )
+            self._problems.append(Problem("error", _BAD_CHECKSUM, self._count))
         self._at += FOOTER
 
     def _skip_damage(self) -> None:
@@ -225,6 +230,6 @@ class RecordReader:
         if self._maybe_headers is None:
             self._maybe_headers = _possible_headers(self._data, zeros=4).tolist()
         for index in range(bisect_left(self._maybe_headers, self._at), len(self._maybe_headers)):
-            if is_header(self._data, self._maybe_headers[index]):
+            if _is_checked(self._data, self._maybe_headers[index], 8):
                 return self._maybe_headers[index]
         return None

@@ -1,8 +1,8 @@
 """What TensorBoard, W&B and MLflow share: named series whose points each carry a step and a time."""
 
 from losslake.formats.tracks.damage import capped
-from losslake.formats.tracks.flat import flatten, load_json
+from losslake.formats.tracks.settings import add_settings, load_json
 from losslake.formats.tracks.track import Track, to_blocks
 from losslake.formats.tracks.trainers import fill
 
-__all__ = ["Track", "capped", "fill", "flatten", "load_json", "to_blocks"]
+__all__ = ["Track", "add_settings", "capped", "fill", "load_json", "to_blocks"]

@@ -22,6 +22,9 @@ def fill(log: Log, tracks: list[Track]) -> None:
     _take_closing_summary(log, by_name)
     _name_evaluation_sets(by_name)
     _mark_megatron_repeats(log, by_name)
+    for track in tracks:
+        if track.step is not None and len(track.step) > 1 and not track.step.any():
+            track.step = None  # the script passes no step, and the tracker writes 0
     planned = log.params.get("max_steps")
     if "logging_steps" in log.params and isinstance(planned, int) and 0 < planned < 1 << 62:
         log.planned_steps = planned

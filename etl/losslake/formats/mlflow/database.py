@@ -1,0 +1,147 @@
+"""Read MLflow's SQLite store without changing it, or anything beside it."""
+
+import os
+import shutil
+import sqlite3
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+
+from losslake import limits
+from losslake.decode import Source
+from losslake.errors import LogError, NotALogError
+from losslake.formats import protobuf
+from losslake.formats.mlflow import run
+from losslake.formats.model import Log, Problem
+from losslake.formats.tracks import Track
+
+_WAIT_S = 20
+_WAL_VERSION_AT = 18
+_IS_SOUND = (
+    "typeof(value) in ('real', 'integer') and typeof({step}) = 'integer' and typeof(timestamp) = 'integer'"
+)
+
+
+def read_database(source: Source) -> list[Log]:
+    is_mlflow = source.name == "mlflow.db"
+    try:
+        with source.on_disk() as path, closing(sqlite3.connect("")) as copy:
+            _copy(path, source.head[_WAL_VERSION_AT : _WAL_VERSION_AT + 1] == b"\x02", copy)
+            is_mlflow = True
+            logs = list(_runs(copy, source.path))
+    except sqlite3.Error as error:
+        kind = LogError if is_mlflow or b"run_uuid" in source.head else NotALogError
+        raise kind(f"SQLite cannot read it: {error}") from error
+    if not logs:
+        raise NotALogError("it is an MLflow database in which no run has metrics")
+    return logs
+
+
+def _copy(path: str, is_wal: bool, copy: sqlite3.Connection) -> None:
+    """Work on a copy, since a reader's lock would hold up a job that is logging to the original.
+
+    In WAL mode even a read-only connection creates -wal and -shm files. So the database is opened in place
+    only if a writer has both already; with neither it is complete, and with a -wal alone both are copied.
+    """
+    if not is_wal or (os.path.exists(f"{path}-wal") and os.path.exists(f"{path}-shm")):
+        _back_up(path, "mode=ro", copy)
+    elif not os.path.exists(f"{path}-wal"):
+        _back_up(path, "immutable=1", copy)
+    else:
+        with tempfile.TemporaryDirectory(prefix="losslake-") as folder:
+            for suffix in ("", "-wal"):
+                shutil.copyfile(path + suffix, f"{folder}/copy{suffix}")
+            _back_up(f"{folder}/copy", "mode=ro", copy)
+
+
+def _back_up(path: str, option: str, copy: sqlite3.Connection) -> None:
+    uri = f"file:{quote(os.fsencode(path))}?{option}"
+    with closing(sqlite3.connect(uri, uri=True, timeout=_WAIT_S)) as original:
+        original.execute("begin")  # the lock is then taken once, with a limit on the wait
+        if not all("run_uuid" in _columns(original, table) for table in ("runs", "metrics")):
+            raise NotALogError("it is a SQLite database, but not MLflow's")
+        original.backup(copy)
+
+
+def _columns(db: sqlite3.Connection, table: str) -> set[str]:
+    """None for a view, which could compute anything."""
+    query = """select each.name from sqlite_master as t, pragma_table_info(t.name) as each
+               where t.type = 'table' and t.name = ?"""
+    return {name for (name,) in db.execute(query, [table])}
+
+
+def _runs(db: sqlite3.Connection, path: str) -> Iterator[Log]:
+    db.text_factory = protobuf.text
+    logs = _described_runs(db, path)
+    columns = _columns(db, "metrics")
+    step, is_nan = (name if name in columns else "0" for name in ("step", "is_nan"))  # both came with 1.0
+    is_sound = _IS_SOUND.format(step=step)
+    for run_id, count in db.execute(
+        f"select run_uuid, count(*) from metrics where not ({is_sound}) group by 1"
+    ):
+        if run_id in logs:
+            logs[run_id].problems.append(
+                Problem("error", f"skipped {count:,} rows of metrics that hold no number")
+            )
+    points = db.execute(
+        f"""select run_uuid, cast(key as text), value, timestamp, {step}, {is_nan} is true from metrics
+            where {is_sound} order by run_uuid, timestamp, {step} + 0, rowid"""
+    )
+    for run_id, rows in groupby(points, itemgetter(0)):
+        log = logs.get(run_id) or _new_log(path, run_id)
+        run.add_metrics(log, _tracks(list(rows)))
+        yield log
+
+
+def _new_log(path: str, run_id: Any) -> Log:
+    return Log(
+        "mlflow", key=f"{path}/:mlflow:{run_id}", label=str(run_id), params={"mlflow.run_id": str(run_id)}
+    )
+
+
+def _described_runs(db: sqlite3.Connection, path: str) -> dict[Any, Log]:
+    logs = {}
+    query = """select run_uuid, cast(name as text), status, cast(start_time as real), cast(end_time as real),
+                      lifecycle_stage, experiment_id from runs"""
+    experiments = {}
+    if _columns(db, "experiments"):
+        experiments = dict(db.execute("select experiment_id, cast(name as text) from experiments"))
+    for run_id, name, status, start, end, stage, experiment in db.execute(query):
+        log = logs[run_id] = _new_log(path, run_id)
+        log.label = name or log.label
+        if experiment in experiments:
+            log.params["mlflow.experiment"] = experiments[experiment]
+        run.set_state(log, status, start, end, stage)
+    for table in filter(lambda table: _columns(db, table), ("params", "tags")):
+        for run_id, name, value in db.execute(
+            f"select run_uuid, cast(key as text), cast(value as text) from {table}"
+        ):
+            if run_id in logs and name and table == "params":
+                logs[run_id].params[name] = value
+            elif run_id in logs and name and value:
+                run.add_tag(logs[run_id], name, value)
+    return logs
+
+
+def _tracks(rows: list[tuple[Any, ...]]) -> list[Track]:
+    _, names, *numbers = zip(*rows, strict=True)
+    values, milliseconds, step, is_nan = np.array(numbers, np.float64)
+    # The store has no infinity or NaN: it writes the largest double, or 0 with a flag.
+    values = np.where(np.abs(values) == sys.float_info.max, np.copysign(np.inf, values), values)
+    values[is_nan != 0] = np.nan
+    codes = {name: code for code, name in enumerate(dict.fromkeys(names))}
+    if len(codes) > limits.METRICS:
+        raise LogError(f"a run in it has over {limits.METRICS:,} different metrics, the limit")
+    coded = np.fromiter(map(codes.__getitem__, names), np.int64, len(names))
+    groups = np.split(np.argsort(coded, kind="stable"), np.cumsum(np.bincount(coded))[:-1])
+    return [
+        Track(str(name), own + 1, step[own], milliseconds[own] / 1000, values[own])
+        for name, own in zip(codes, groups, strict=True)
+    ]

@@ -1,0 +1,136 @@
+"""Gather W&B's rows of named values into tracks, on the trainer's own step where the rows hold one."""
+
+import re
+from array import array
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from losslake import limits
+from losslake.arrays import Floats, Ints
+from losslake.errors import LogError
+from losslake.formats.model import Log
+from losslake.formats.tracks import Track
+from losslake.normalize.vocabulary import meaning, split_name
+
+_NOT_FINITE = {"NaN": np.nan, "Infinity": np.inf, "-Infinity": -np.inf}
+_STEP_NAME = re.compile(
+    r"(?i)(?:(?:train(?:er|ing)?|batch|charts|optim|progress|custom)[/_. ])?(?:train(?:ing)?[/_ ])?"
+    r"(?:(?P<certain>global|optimizer|optim|opt|update|gradient)[_ ]?steps?"
+    r"|(?:current_|batch_|num_)?(?:steps?|iters?|iterations?|updates))"
+)
+_OTHER_AXIS = re.compile(r"(?i)epoch|token|sample|time|flop|episode|^_")
+
+
+class Table:
+    """Rows that each hold some of the names."""
+
+    def __init__(self) -> None:
+        self._positions = array("q")
+        self._columns: dict[str, tuple[array[int], array[float]]] = {}
+
+    def add(self, position: int, row: Mapping[str, Any]) -> None:
+        self._add_values(len(self._positions), row, "")
+        self._positions.append(position)
+        if len(self._columns) > limits.METRICS:
+            raise LogError(f"it holds over {limits.METRICS:,} different metrics, the limit", position)
+
+    def _add_values(self, index: int, row: Mapping[str, Any], prefix: str) -> None:
+        for name, value in row.items():
+            kind = type(value)
+            if kind is str:
+                value = _NOT_FINITE.get(value)
+            elif kind is dict:
+                if "_type" not in value:  # histograms and media have a type
+                    self._add_values(index, value, f"{prefix}{name}.")
+                continue
+            elif kind is not float and (kind is not int or value.bit_length() > 1000):
+                continue
+            if value is None:
+                continue
+            if (column := self._columns.get(prefix + name)) is None:
+                column = self._columns[prefix + name] = array("q"), array("d")
+            elif column[0][-1] == index:
+                column[1][-1] = value
+                continue
+            column[0].append(index)
+            column[1].append(value)
+
+    def names(self) -> list[str]:
+        """Without W&B's own, such as `_step`."""
+        return [name for name in self._columns if not name.startswith("_")]
+
+    def rows(self, name: str) -> Ints:
+        return np.frombuffer(self._columns[name][0], np.int64)
+
+    def column(self, name: str) -> Floats:
+        """A value for every row, NaN where it has none."""
+        whole = np.full(len(self._positions), np.nan)
+        if name in self._columns:
+            whole[self.rows(name)] = self._columns[name][1]
+        return whole
+
+    def tracks(self, step: Floats | None, without: str | None = None) -> list[Track]:
+        position, time = np.frombuffer(self._positions, np.int64), self.column("_timestamp")
+        tracks = []
+        for name in self.names():
+            if name != without:
+                rows, values = self.rows(name), np.frombuffer(self._columns[name][1], np.float64)
+                storable = name.encode(errors="replace").decode()  # JSON can spell half a character
+                own_step = None if step is None else step[rows]
+                tracks.append(Track(storable, position[rows], own_step, time[rows], values))
+        return tracks
+
+
+def system_tracks(table: Table) -> list[Track]:
+    tracks = table.tracks(step=None)
+    for track in tracks:
+        track.split = "system"
+    return tracks
+
+
+def history_tracks(table: Table, declared_axes: list[str], log: Log) -> list[Track]:
+    """`_step` only counts calls of `log`, unless the script passed a step. A key may hold the true one."""
+    if not table.names():
+        return []
+    calls = table.column("_step")
+    if name := _step_name(table, declared_axes):
+        return table.tracks(table.column(name), without=name)
+    if np.isnan(calls).all():
+        return table.tracks(None)
+    if np.array_equal(calls, np.arange(len(calls))):
+        log.step_basis = "ordinal"
+    return table.tracks(calls)
+
+
+def _step_name(table: Table, declared_axes: list[str]) -> str | None:
+    """The key that counts steps on most rows of the training loss."""
+    names = table.names()
+    ranked = []
+    for name in names:
+        match = _STEP_NAME.fullmatch(name)
+        is_declared = name in declared_axes and not _OTHER_AXIS.search(name)
+        if match or (is_declared and split_name(name)[0] in (None, "train")):
+            ranked.append((not (match and match["certain"]), not is_declared, -len(table.rows(name)), name))
+    counters = {name for *_, name in ranked}
+    others = [name for name in names if name not in counters]
+    if not ranked or not others:
+        return None
+    losses = [name for name in others if _is_training_loss(name)]
+    lead = table.rows(max(losses or others, key=lambda name: len(table.rows(name))))
+    for is_unsure, *_, name in sorted(ranked):
+        steps = table.column(name)[lead]
+        steps = steps[np.isfinite(steps)]
+        if len(steps) * 2 <= len(lead) or (steps != np.floor(steps)).any():
+            continue
+        gaps = np.diff(steps)
+        if not is_unsure or ((gaps >= 0).all() and (gaps > 0).sum() * 2 >= len(gaps)):
+            return name
+    return None
+
+
+def _is_training_loss(name: str) -> bool:
+    split, rest = split_name(name)
+    known = meaning(rest)
+    return split in (None, "train") and known is not None and known.canonical == "loss"
