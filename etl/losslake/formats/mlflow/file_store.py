@@ -102,10 +102,11 @@ def _line_by_line(data: bytes, name: str, log: Log) -> list[Track]:
                 Problem("error", "this line is no time, value and step, and was skipped", position)
             )
     log.problems += capped(problems)
+    if by_dataset and len(by_dataset.keys() - {None}) < 2:
+        by_dataset = {None: sorted(point for points in by_dataset.values() for point in points)}
     tracks = []
     for dataset, points in by_dataset.items():
-        table = np.array(points)
-        named = dataset.decode() if dataset and len(by_dataset) > 1 else None
+        table, named = np.array(points), dataset.decode() if dataset else None
         tracks.append(_track(name, table[:, 0].astype(np.int64), table[:, 1:], named))
     return tracks
 

@@ -182,7 +182,11 @@ class RecordReader:
             return Records(data, start, length, position)
         spans = zip(start.tolist(), length.tolist(), strict=True)
         is_sound = np.array([_is_checked(data, *span) for span in spans])
-        self._problems += [Problem("error", _BAD_CHECKSUM, each) for each in position[~is_sound].tolist()]
+        failed = position[~is_sound].tolist()
+        if not is_sound[-1] and self._at + HEADER <= len(data) and not _is_checked(data, self._at, 8):
+            # Its writer died midway and another appended, so the next record starts inside it.
+            self._at, self._count = int(start[-1]), failed.pop() - 1
+        self._problems += [Problem("error", _BAD_CHECKSUM, each) for each in failed]
         return (
             Records(data, start[is_sound], length[is_sound], position[is_sound]) if is_sound.any() else None
         )
