@@ -1,0 +1,184 @@
+"""Collect a file's lines into kinds: parse each template once, cut its numbers, and join its variants."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from losslake.arrays import Ints, Mask
+from losslake.formats.text.cells import Cells
+from losslake.formats.text.kinds import Column, Count, Kind, join
+from losslake.formats.text.layout import Field, Layout
+from losslake.formats.text.parse import layouts_of
+from losslake.formats.text.shapes import Shapes
+from losslake.formats.text.tables import table_rows
+from losslake.formats.text.template import LONGEST_LINE, pattern, slot_of, template_of
+from losslake.formats.text.tidy import messages
+from losslake.formats.text.words import sense
+
+Declared = Callable[[str], tuple[str, Layout] | None]
+"""Gives the rule's name and the layout of a template that a trainer declares."""
+
+CUE = (
+    r"(?i)loss|cost|acc|epo|step|iter|batch|train|val|test|lr|learn|err|ppl|perplexity|reward|mse|mae|auc|prec|"
+    r"psnr|dice|iou|bleu|xent|nll|entropy|score|map|\bdev|\bep\b|\bit\b|f0|top-?0"
+)
+_FOREIGN_CUE = "损失|损耗|误差|率|精度|轮|训练|损失|損失|손실|perte|rdida|perda|verlust"
+_NUMBERED = "0|nan|inf|NaN|Inf"
+_FEWEST_REPEATS = 3
+_MANY_SHAPES = 4000
+_MOST_NAMES = 256
+_HOLE = pattern("<slot>")
+
+
+def gather(shapes: Shapes, declared: Declared | None = None) -> list[Kind]:
+    is_cued = shapes.matching(CUE) | shapes.matching("".join(map(chr, _FOREIGN_CUE.encode())))
+    by_template: dict[str, list[int]] = defaultdict(list)
+    for each in np.flatnonzero(_worth_reading(shapes, is_cued)).tolist():
+        if len(shapes.shapes[each]) <= LONGEST_LINE:
+            by_template[template_of(shapes.shapes[each]).text].append(each)
+    rows, in_tables = table_rows(shapes, by_template)
+    kinds = [_cut(shapes, layout, ids, lines) for layout, ids, lines in rows]
+    by_layout: dict[tuple[str | None, Layout], list[int]] = defaultdict(list)
+    counts, cued = shapes.counts.tolist(), is_cued.tolist()
+    for template, ids in by_template.items():
+        if declared and (found := declared(template)):
+            by_layout[found] += ids
+        elif template not in in_tables and (cued[ids[0]] or sum(counts[i] for i in ids) >= _FEWEST_REPEATS):
+            for layout in layouts_of(template):
+                by_layout[None, layout] += ids
+    for (rule, layout), ids in by_layout.items():
+        if rule or _is_promising(layout, sum(counts[each] for each in ids)):
+            ids.sort()
+            kinds.append(replace(_cut(shapes, layout, ids, shapes.lines_of(ids)), rule=rule))
+    return _join_variants(kinds)
+
+
+def bare_bars(shapes: Shapes) -> Kind | None:
+    """The states of the progress bars that have no title, as one kind."""
+    by_layout: dict[Layout, list[int]] = defaultdict(list)
+    for each in np.flatnonzero(shapes.matching(r"^\s*0+%\|")).tolist():
+        state = messages(template_of(shapes.shapes[each][:LONGEST_LINE]).text)[0]
+        if state.bar and state.bar.total is not None and len(shapes.shapes[each]) <= LONGEST_LINE:
+            by_layout[Layout(bar=state.bar, bar_clock=state.bar_clock)].append(each)
+    kinds = [_cut(shapes, layout, ids, shapes.lines_of(ids)) for layout, ids in by_layout.items()]
+    return join(kinds) if kinds else None
+
+
+def _worth_reading(shapes: Shapes, is_cued: Mask) -> Mask:
+    """Among very many shapes, as in a log that prints samples, prose with a stray number is passed over."""
+    has_number = shapes.matching(_NUMBERED)
+    if has_number.sum() <= _MANY_SHAPES:
+        return has_number
+    is_record = shapes.matching(r"0\.0|0e-0|0/0|(?i:epoch|step|iter)\W{0,8}0")
+    is_prose = shapes.matching(r"(?: [a-z]+,?){10}")
+    return has_number & (
+        (shapes.counts > 1) | (is_record & ~is_prose & (is_cued | ~shapes.matching("[a-z]{3}")))
+    )
+
+
+def _is_promising(layout: Layout, count: int) -> bool:
+    meanings = [sense(each.label) for each in layout.fields]
+    if any(meant.is_outcome or meant.canonical for meant in meanings):
+        return True
+    if any(counter.role != "unnamed" for counter in layout.counters):
+        return count > 1 or not layout.fields or layout.counters[0].role == "epoch"
+    is_labelled = any(each.is_marked or layout.counters for each in layout.fields)
+    return (
+        count >= _FEWEST_REPEATS and is_labelled or any(meant.split and not meant.core for meant in meanings)
+    )
+
+
+def _cut(shapes: Shapes, layout: Layout, ids: list[int], lines: Ints) -> Kind:
+    cells = Cells(shapes, ids, lines)
+    kind = Kind(layout, lines, [column for each in layout.fields for column in _columns(cells, each)])
+    for counter in (*layout.counters, *([layout.bar] if layout.bar else [])):
+        totals = None if counter.total is None else cells.numbers(counter.total)
+        kind.counts.append(
+            Count(counter.role, counter.label, cells.numbers(counter.slot), totals, counter.is_bare)
+        )
+    if shapes.text.times is not None:
+        kind.marks["logged_at"] = shapes.text.times[lines]
+    elif layout.stamp is not None:
+        kind.marks["logged_at"] = cells.stamps(layout.stamp)
+    if layout.bar_clock is not None:
+        kind.marks["bar_clock"] = cells.seconds(layout.bar_clock)
+    return kind
+
+
+def _columns(cells: Cells, field: Field) -> Iterator[Column]:
+    values = cells.seconds(field.slot) if field.is_clock else cells.numbers(field.slot)
+    if field.out_of is not None:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            values = values / cells.numbers(field.out_of)
+    averages = None if field.average is None else cells.numbers(field.average)
+    for name, stated in _names(cells, field.label):
+        unit = "s" if field.is_clock else field.unit
+        column = Column(
+            name, values, stated, field.split, unit, field.is_marked, "echo" if field.is_echo else "step"
+        )
+        yield column
+        if averages is not None:
+            yield replace(column, values=averages, grain="echo" if field.is_echo else "running")
+
+
+def _names(cells: Cells, label: str) -> Iterator[tuple[str, Mask | None]]:
+    """The label with its digits filled in. `top1: 0.7` and `top5: 0.9` are one shape but two series."""
+    holes = {hole: cells.words(slot_of(hole)) for hole in _HOLE.findall(label)}
+    varying = [which for which, texts in holes.values() if len(texts) > 1]
+    if not varying:
+        yield _HOLE.sub(lambda hole: holes[hole[0]][1][0], label), None
+        return
+    _, firsts, groups = np.unique(np.stack(varying), axis=1, return_index=True, return_inverse=True)
+    for group, row in enumerate(firsts if len(firsts) <= _MOST_NAMES else ()):
+        digits = {ord(hole): texts[which[row]] for hole, (which, texts) in holes.items()}
+        yield label.translate(digits), groups.ravel() == group
+
+
+def _join_variants(kinds: list[Kind]) -> list[Kind]:
+    """Join the kinds that one statement wrote: under another prefix, or with fields that come and go."""
+    families: dict[object, list[list[Kind]]] = defaultdict(list)
+    for kind in sorted(kinds, key=len, reverse=True):
+        counters = tuple((count.role, count.totals is None) for count in kind.counts)
+        labels = tuple(count.label for count in kind.counts) if kind.rule else ()
+        alike = families[kind.rule or (kind.is_bar, kind.layout.is_aside), counters, labels]
+        family = next((each for each in alike[:64] if kind.rule or _is_variant(kind, each[0])), None)
+        if family is None:
+            alike.append([kind])
+        else:
+            family.append(kind)
+    joined = [join(family) for alike in families.values() for family in alike]
+    return sorted(joined, key=lambda kind: kind.lines[0])
+
+
+def _is_variant(kind: Kind, usual: Kind) -> bool:
+    own, others = ({(column.name, column.split) for column in each.columns} for each in (kind, usual))
+    if not own or not others:
+        return own == others and (kind.layout.split, kind.layout.opening) == (
+            usual.layout.split,
+            usual.layout.opening,
+        )
+    shared = own & others
+    if not kind.counts:
+        return kind.layout.opening == usual.layout.opening and (
+            own == others or len(shared) > 1 and not _alternate(kind, usual)
+        )
+    if not (any(sense(name).is_outcome for name, _ in shared) or 2 * len(shared) > len(own | others)):
+        return False
+    if kind.is_bar:
+        return kind.layout.opening == usual.layout.opening or len(kind) < _FEWEST_REPEATS
+    # A line with the counters of the line before it says something else about that step.
+    before = np.maximum(np.searchsorted(usual.lines, kind.lines) - 1, 0)
+    is_same = np.ones(len(kind), bool)
+    for count, other in zip(kind.counts, usual.counts, strict=True):
+        is_same &= count.values == other.values[before]
+    after = np.minimum(before + 1, len(usual) - 1)
+    is_next = np.ones(len(kind), bool)
+    for count, other in zip(kind.counts, usual.counts, strict=True):
+        is_next &= count.values == other.values[after]
+    return own == others and kind.layout.opening == usual.layout.opening or (is_same | is_next).mean() <= 0.5
+
+
+def _alternate(kind: Kind, usual: Kind) -> bool:
+    return 0.8 * len(usual) <= len(kind)

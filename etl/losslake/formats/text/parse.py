@@ -1,0 +1,221 @@
+"""Read a template from left to right, giving each number its label, its split and its part."""
+
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from losslake.formats.model import Split
+from losslake.formats.text.labels import label_before, shared_labels
+from losslake.formats.text.layout import Counter, Field, Layout
+from losslake.formats.text.template import is_a, pattern, slot_of
+from losslake.formats.text.tidy import Message, messages
+from losslake.formats.text.words import Role, counter_role, has_echo, sense, split_in, splits_in, words_of
+
+_NUMBER = pattern(
+    r"(?P<value><value>)(?P<percent> ?%)?"
+    r"(?P<more>(?:(?: ?/ ?| of | out of )#%?){1,8})?"
+    r"(?: ?(?P<unit>(?:[A-Za-z]{1,12}(?:/| per )(?:s|sec|second|it|iter|step|batch|epoch)(?:/gpu)?(?! #)"
+    r"|ms|us|s|secs?|seconds?|m|mins?|minutes?|h|hours?|[KMGT]i?B|[kKMG]|dB|秒|分钟)"
+    r"(?![A-Za-z_/@(]|<digits>| ?[:=]|[.-][A-Za-z])))?"
+    r"(?: ?[(\[] ?(?:(?:avg|ave|mean)[:=]? ?)?(?P<bracketed>#)(?P<share> ?%)?s?[)\]])?"
+)
+_TRAILING = pattern(r" ?([^\W\d][\w./-]{0,30}(?: [^\W\d][\w./-]{0,30}){0,2})\.?(?=$| ?[,;|)\]\t]| - )")
+_COUNTED = pattern(
+    r"(?i) ?((?:training |train |mini-?)?(?:epoch|step|iter|iteration|batch|update)e?s?)\b(?! ?[:=#]?[ \[]?#)"
+)
+_LIST = pattern(r"(?:(?:, ?| )#){1,7} ?[\])]")
+_PREPOSITION = re.compile(r"(?i)\s*\b(?:at|after|for|in|on|of|over|@)(?: the)?(?: end of)?(?: \w+)? \w+$")
+_OPEN_PHRASE = re.compile(r"(?i)\b(?:the|of|on|for|at|over|last|class|top|layer|task|group|label|level)$")
+_NUMBERED = re.compile(r"(?i)\b(?:top|class|layer|task|group)$")
+_WORDS_THEN_VALUE = pattern(r"[^,;|\t]{0,60}?(?:[:=]| is| to) ?$")
+_ASIDE = re.compile(r"(?i)\b(?:sav(?:e|ed|ing)|checkpoint|final|load(?:ed|ing)?|restor\w+|resum\w+)\b|保存")
+_LEAD_IN = pattern(r"(?:[^\w]|<stamp>|<path>|<clock>)*")
+
+
+@lru_cache(maxsize=1 << 14)
+def layouts_of(template: str) -> tuple[Layout, ...]:
+    """The records that a line holds: nearly always one or none."""
+    found = (_Scan(message).layout() for message in messages(template))
+    return tuple(layout for layout in found if layout.fields or layout.counters or layout.bar)
+
+
+@dataclass
+class _Scan:
+    message: Message
+    fields: list[Field] = field(default_factory=list)
+    counters: list[Counter] = field(default_factory=list)
+    first_split: Split | None = None
+    governing: Split | None = None
+    is_echoing: bool = False
+    pending: str = ""
+    """A label that was interrupted, as in `Cost after iteration 100: 0.69`."""
+    opening: str = ""
+    topic: str = ""
+    """The last metric named, for labels that are only a split: `loss train: 0.3 val: 0.4`."""
+
+    def layout(self) -> Layout:
+        text, at = self.message.text, 0
+        while number := _NUMBER.search(text, at):
+            at = self._take(text[at : number.start()], number)
+        if self.first_split is None and (closing := split_in(text[at:])):
+            self.first_split = closing
+            if len(words_of(text[at:])) <= 3 and not _ASIDE.search(text[at:]):
+                self.fields = [each._replace(split=each.split or closing) for each in self.fields]
+        first_field = min((text.find(each.label) for each in self.fields), default=0)
+        return Layout(
+            fields=tuple(self.fields),
+            counters=tuple(self.counters),
+            split=self.first_split,
+            stamp=self.message.stamp,
+            bar=self.message.bar,
+            bar_clock=self.message.bar_clock,
+            opening=self.opening[-40:],
+            is_aside=bool(_ASIDE.search(text, 0, max(first_field, 0) + 6)),
+        )
+
+    def _take(self, gap: str, number: re.Match[str]) -> int:
+        """Place one number, and say where the scan goes on."""
+        text, value, end = number.string, number["value"], number.end()
+        context, label, is_marked = label_before(gap)
+        self._note(context)
+        is_plain = not (number["unit"] or number["percent"] or is_a(value, "clock"))
+        if is_plain and (role := self._role(label, number)):
+            self._note(label)
+            if sense(label).is_outcome:
+                self.pending = _PREPOSITION.sub("", label)
+            self._count(role, label, number)
+            return end
+        if (
+            is_plain
+            and not is_marked
+            and not sense(label).is_outcome
+            and (counted := _COUNTED.match(text, end))
+        ):
+            self._note(label + " " + counted[1])
+            self._count(counter_role(counted[1]) or "step", counted[1], number)
+            return counted.end()
+        if is_a(value, "whole") and is_plain and not is_marked and self._is_in_phrase(label, number):
+            self.pending = f"{self.pending} {label} {value}".strip()
+            self._note(label)
+            return end
+        if is_a(value, "whole") and is_plain and self._is_unnamed_counter(label, gap, number):
+            self._note(label)
+            is_bare = not (number["more"] or "[" in text[: number.start()][-4:] or label)
+            self._count("unnamed", "", number, is_bare=is_bare)
+            return end
+        if self.pending and (not label or not sense(label).core or is_a(self.pending[-1], "whole")):
+            label, is_marked = f"{self.pending} {label}".strip(), True
+        self.pending = ""
+        if (
+            not is_marked
+            and not sense(label).is_outcome
+            and not number["unit"]
+            and not sense(label).canonical
+        ):
+            trailing = _TRAILING.match(text, end)
+            if trailing and (not label or sense(trailing[1]).is_outcome):
+                self._note(label)
+                label, end = trailing[1], trailing.end()
+        if not label and "/" in (number["unit"] or "").replace(" per ", "/"):
+            label = number["unit"]
+        if not label and is_a(value, "real") and self.counters and not self.fields and is_plain:
+            label = "value" if _LEAD_IN.fullmatch(text, end) else ""
+        if label:
+            end = self._measure(label, gap, number, end, is_marked)
+        return end
+
+    def _note(self, words: str) -> None:
+        """Heed words that govern the fields after them."""
+        if not words:
+            return
+        if len(splits_in(words)) == 1 or not re.search(r"(?i)\band\b|&|\w/\w", words):
+            self.governing = split_in(words) or self.governing
+        self.first_split = self.first_split or self.governing
+        self.is_echoing = self.is_echoing or has_echo(words)
+        if not self.fields:
+            self.opening += " ".join(
+                word for word in words_of(words) if sense(word).core and not counter_role(word)
+            )
+        if sense(words).canonical in ("loss", "accuracy"):
+            self.topic = words.strip(" :[](){}|,-=\t")
+
+    def _role(self, label: str, number: re.Match[str]) -> Role | None:
+        role = counter_role(label)
+        if role is None or is_a(number["value"], "whole") and not sense(label).is_outcome:
+            return role
+        if sense(label).is_outcome:  # `loss at step 5: 0.3`, and not `loss_step=0.3`
+            return role if is_a(number["value"], "whole") and " " in label else None
+        return role if "/" not in label or sense(label).split else None
+
+    def _is_in_phrase(self, label: str, number: re.Match[str]) -> bool:
+        """Whether the number is part of a label, as in `Accuracy on the 10000 test images: 54`."""
+        if number["more"] or not (
+            _NUMBERED.search(label) or (sense(label).is_outcome and _OPEN_PHRASE.search(label))
+        ):
+            return False
+        following = _NUMBER.search(number.string, number.end())
+        gap = number.string[number.end() : following.start()] if following else ","
+        return bool(_WORDS_THEN_VALUE.fullmatch(gap))
+
+    def _is_unnamed_counter(self, label: str, gap: str, number: re.Match[str]) -> bool:
+        if any(sense(each.label).is_outcome for each in self.fields):
+            return not label and bool(number["more"]) and "[" in gap
+        if label and (sense(label).core or sense(label).is_time):
+            return bool(number["more"]) and not sense(label).is_outcome and not self.fields
+        return bool(number["more"]) or not self.fields and len(self.counters) < 3
+
+    def _count(self, role: Role, label: str, number: re.Match[str], *, is_bare: bool = False) -> None:
+        if self.is_echoing or (self.fields and self.fields[-1].is_echo and self.counters):
+            return  # the epoch of an earlier best
+        total = slot_of(number["more"].rstrip("%")[-1]) if number["more"] else None
+        self.counters.append(Counter(role, label, slot_of(number["value"]), total, is_bare))
+        if number["bracketed"] and not number["share"] and is_a(number["bracketed"], "whole"):
+            self.counters.append(Counter("unnamed", "", slot_of(number["bracketed"])))
+
+    def _measure(self, label: str, gap: str, number: re.Match[str], end: int, is_marked: bool) -> int:
+        value, more = number["value"], [each for each in number["more"] or "" if each > "\uffff"]
+        if gap.rstrip().endswith(("[", "(")) and (listed := _LIST.match(number.string, end)):
+            more, end = [each for each in listed[0] if each > "\uffff"], listed.end()
+        elif more and not shared_labels(label, len(more) + 1) and is_a(more[0], "whole"):
+            if number["share"]:
+                self._add(Field(label, slot_of(number["bracketed"]), unit="%"))
+            else:
+                out_of = slot_of(more[0]) if sense(label).is_outcome else None
+                self._add(Field(label, slot_of(value), out_of=out_of, is_marked=is_marked))
+            return end
+        is_averaged = number["bracketed"] and is_a(number["bracketed"], "real") and not more
+        first = Field(
+            label,
+            slot_of(value),
+            unit="%" if number["percent"] else number["unit"] or "",
+            is_clock=is_a(value, "clock"),
+            average=slot_of(number["bracketed"]) if is_averaged else None,
+            is_marked=is_marked,
+        )
+        names = shared_labels(label, len(more) + 1) or [label] * (len(more) + 1)
+        self._add(first._replace(label=names[0]))
+        for name, other in zip(names[1:], more, strict=True):
+            self._add(first._replace(label=name, slot=slot_of(other), is_clock=False))
+        return end
+
+    def _add(self, new: Field) -> None:
+        meant = sense(new.label)
+        if meant.is_noise:
+            return
+        if meant.split and not meant.core and not meant.is_time and self.topic:
+            new = new._replace(label=f"{new.label} {sense(self.topic).canonical}")
+        elif meant.canonical in ("loss", "accuracy"):
+            self.topic = new.label
+        self.first_split = self.first_split or meant.split
+        if meant.split and (" " in new.label or not meant.core):
+            self.governing = meant.split
+        is_shared = meant.canonical in ("lr", "grad_norm")  # an evaluation has neither
+        split = meant.split or (None if is_shared else self.governing)
+        is_echo = meant.is_echo or (self.is_echoing and meant.is_outcome)
+        if meant.is_echo and not any(sense(each.label).is_outcome for each in self.fields):
+            self.is_echoing = True
+        repeats = sum(
+            (each.label.partition(" #")[0], each.split) == (new.label, split) for each in self.fields
+        )
+        label = f"{new.label} #{repeats + 1}" if repeats else new.label
+        self.fields.append(new._replace(label=label, split=split, is_echo=is_echo))

@@ -1,0 +1,134 @@
+"""Group a file's lines by shape, so that each shape is studied once and its numbers are cut by column.
+
+1. A line's *mask* is the line with each digit turned to 0. Lines of one mask have their numbers at
+   the same offsets.
+2. A mask's *shape* is the mask with each long run of one byte cut short, so that floats of many
+   lengths, padding and bars of any fill come to few shapes.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pyarrow as pa
+
+from losslake.arrays import Ints, Mask
+from losslake.decode import Source
+from losslake.decode.unwrap import Text
+
+BAR_BYTE = 1
+"""Stands in a shape for each byte of a block or line-drawing character."""
+
+_LONGEST_RUN = 5
+# 0xF3 leads the private-use characters that templates use as placeholders.
+_TO_MASK = bytes.maketrans(b"123456789\x01\xf3", b"000000000 ?")
+
+
+class Shapes:
+    """The distinct shapes of a text, numbered in order of first appearance."""
+
+    def __init__(self, text: Text) -> None:
+        self.text = text
+        self._mask_of_line, masks = distinct(binary_array(text.data.translate(_TO_MASK), text.offsets))
+        self._mask_starts, mask_bytes = _parts(masks)
+        self._kept, squeezed = _squeeze(mask_bytes)
+        self._squeezed_starts = np.searchsorted(self._kept, self._mask_starts)
+        self._shape_of_mask, self._array = distinct(binary_array(squeezed, self._squeezed_starts))
+        self.of_line: Ints = self._shape_of_mask[self._mask_of_line]
+        self.counts: Ints = np.bincount(self.of_line, minlength=len(self._array))
+        self.shapes: list[bytes] = self._array.to_pylist()
+
+    def line(self, index: int) -> str:
+        start, end = self.text.offsets[index : index + 2]
+        return self.text.data[start:end].decode(errors="replace").rstrip("\n")
+
+    @cached_property
+    def joined(self) -> bytes:
+        return b"".join(self.shapes)
+
+    def matching(self, pattern: str) -> Mask:
+        """Which shapes hold a match of an RE2 pattern, in which every digit must be written 0."""
+        import pyarrow.compute as pc
+
+        found = pc.match_substring_regex(self._array, pattern)
+        bits = np.frombuffer(found.buffers()[1] or b"", np.uint8)
+        return np.unpackbits(bits, count=len(found), bitorder="little").astype(bool)
+
+    def lines_matching(self, pattern: str) -> Ints:
+        return np.flatnonzero(self.matching(pattern)[self.of_line])
+
+    def lines_of(self, shapes: Sequence[int]) -> Ints:
+        if len(shapes) == 1:
+            order, starts = self._by_shape
+            return order[starts[shapes[0]] : starts[shapes[0] + 1]]
+        if len(self.of_line) < 8 * self.counts[shapes].sum():
+            wanted = np.zeros(len(self.shapes), bool)
+            wanted[shapes] = True
+            return np.flatnonzero(wanted[self.of_line])
+        return np.sort(np.concatenate([self.lines_of([shape]) for shape in shapes]))
+
+    @cached_property
+    def _by_shape(self) -> tuple[Ints, Ints]:
+        small = self.of_line.astype(np.uint16) if len(self.shapes) < 1 << 16 else self.of_line
+        return np.argsort(small, kind="stable"), np.concatenate(([0], np.cumsum(self.counts)))
+
+    def locate(self, lines: Ints, shapes: Sequence[int], edges: Ints) -> tuple[Ints, Ints]:
+        """Turn offsets within shapes into offsets within lines.
+
+        `shapes` rise, and `edges[i]` are offsets in `shapes[i]`. Gives a table of offsets with a row
+        per mask, and the row of each line.
+        """
+        of_line = self._mask_of_line[lines]
+        is_used = np.zeros(len(self._shape_of_mask), bool)
+        is_used[of_line] = True
+        masks = np.flatnonzero(is_used)
+        in_shape = edges[np.searchsorted(shapes, self._shape_of_mask[masks])]
+        table = self._kept[self._squeezed_starts[masks, None] + in_shape] - self._mask_starts[masks, None]
+        return table, (np.cumsum(is_used) - 1)[of_line]
+
+
+_KNOWN: WeakKeyDictionary[Source, Shapes] = WeakKeyDictionary()
+
+
+def shapes_of(source: Source) -> Shapes:
+    """Worked out once, however many formats ask."""
+    if source not in _KNOWN or _KNOWN[source].text is not source.text:
+        _KNOWN[source] = Shapes(source.text)
+    return _KNOWN[source]
+
+
+def binary_array(data: bytes, offsets: Ints) -> pa.Array:
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
+
+
+def distinct(array: pa.Array) -> tuple[Ints, pa.Array]:
+    """The number of each element among the distinct elements, and those."""
+    encoded = array.dictionary_encode()
+    indices = np.frombuffer(encoded.indices.buffers()[1] or b"", np.int32, len(array))
+    return indices.astype(np.int64), encoded.dictionary
+
+
+def _parts(array: pa.Array) -> tuple[Ints, np.ndarray]:
+    _, offsets, data = array.buffers()
+    starts = np.frombuffer(offsets, np.int64, len(array) + 1)
+    return starts, np.frombuffer(data or b"", np.uint8, starts[-1]).copy()
+
+
+def _squeeze(masks: np.ndarray) -> tuple[Ints, bytes]:
+    """The offsets of the bytes that stay, then of the end; and those bytes."""
+    leads = np.flatnonzero(masks[:-2] == 0xE2)
+    leads = leads[(masks[leads + 1] >= 0x94) & (masks[leads + 1] <= 0x96)]
+    is_rule = (masks[leads + 1] == 0x94) & (masks[leads + 2] >> 1 == 0x41)  # │ and ┃ part cells
+    for byte, rule in enumerate(b" | "):
+        masks[leads + byte] = np.where(is_rule, rule, BAR_BYTE)
+    stays = np.ones(len(masks) + 1, bool)
+    if len(masks) > _LONGEST_RUN:
+        differs = masks[1:] != masks[:-1]
+        tail = stays[_LONGEST_RUN:-1]
+        tail[:] = False
+        for back in range(_LONGEST_RUN):
+            tail |= differs[back : back + len(tail)]
+    kept = np.flatnonzero(stays)
+    return kept, masks[kept[:-1]].tobytes()

@@ -1,0 +1,52 @@
+"""Tell from a file's name and head whether it can be console output."""
+
+import re
+from weakref import WeakKeyDictionary
+
+from losslake.decode import Source
+from losslake.decode.source import HEAD_BYTES
+
+_OTHER_NAME = re.compile(
+    r"(?i)\.(?:py[ixw]?|[ch](?:pp|c|xx|uh?)?|cu|java|[jt]sx?|go|rs|rb|lua|jl|m|r|sh|bash|bat|ps1|sbatch|sql|tex|bib|"
+    r"html?|css|xml|svg|md|markdown|rst|adoc|ya?ml|toml|ini|cfg|conf|lock|patch|diff|prototxt|ipynb|csv|tsv)$"
+    r"|^(?:readme|changelog|changes|licen[cs]e|notice|makefile|dockerfile|requirements|vocab|merges)(?:$|[._-])"
+)
+_LOG_NAME = re.compile(
+    r"(?i)log|\.(?:out|err|[oe]\d+|stdout|stderr)\b|nohup|slurm|stdout|stderr|output|console"
+)
+_CUES = (b"loss", b"epoch", b"cost", b"step", b"iter", b"acc", b"train", b"val", b"lr", b"reward", b"episode")
+_CUES += (b"test", b"error", b"mse", b"perte", b"rdida", b"perda", b"verlust", b"ppl", b"batch")
+_CUES += tuple(word.encode() for word in ("损失", "误差", "训练", "轮", "損失", "손실"))
+_DECIMAL = re.compile(rb"\.[0-9]|nan|[0-9]e-")
+_RECORD = re.compile(rb"(?:loss|epoch|cost|step|iter|acc)[a-z_]{0,12}[^a-z\n]{1,8}[0-9]")
+_SMALL = 4 << 20
+
+
+def may_be_console(source: Source) -> bool:
+    """Code and documents never are, though they may quote a log."""
+    return not _OTHER_NAME.search(source.name) and bool(source.text_head)
+
+
+def is_all_head(source: Source) -> bool:
+    return len(source.head) < HEAD_BYTES
+
+
+_VERDICTS: WeakKeyDictionary[Source, bool] = WeakKeyDictionary()
+
+
+def may_hold_training(source: Source) -> bool:
+    """A job can print megabytes before its first loss, so a long file with a log's name is read to find out."""
+    if source not in _VERDICTS:
+        _VERDICTS[source] = may_be_console(source) and _has_cues(source)
+    return _VERDICTS[source]
+
+
+def _has_cues(source: Source) -> bool:
+    if is_all_head(source):
+        head = source.text_head.lower()
+        return any(cue in head for cue in _CUES) and bool(_DECIMAL.search(head))
+    if _LOG_NAME.search(source.name) or _RECORD.search(source.text_head.lower()):
+        return True
+    return source.size < _SMALL and not source.text_head.lstrip().startswith(
+        (b'{"', b"{\n", b"[\n", b"[{", b"<")
+    )

@@ -1,0 +1,99 @@
+"""Rid a template of what is not the message: logging prefixes, wrappers round numbers, bar machinery."""
+
+import re
+from typing import NamedTuple
+
+from losslake.formats.text.layout import Counter
+from losslake.formats.text.template import BAR, as_whole, pattern, slot_of
+
+_STAMP = pattern("<stamp>")
+_LEVEL = pattern(
+    r"(?:\b(?:INFO|DEBUG|WARNING|WARN|CRITICAL|NOTICE|SUCCESS)\b|\[(?:info|Info|I)\])(?::[\w.]{1,40}:(?! ))?"
+    r"(?: ?[-|] ?[\w.<>]{1,40}(?= [-|] ))*(?::?<whole>\]| - <whole>(?= - ))?"
+)
+_REWRITES = [
+    (pattern(source), replacement)
+    for source, replacement in (
+        (r"\"|'(?!s )|(?<=[\s{,(\[])'", ""),
+        (r"<tf\.Tensor: ?shape=\(\), dtype=\w+<digits>?, numpy=(#)>", r"\1"),
+        (
+            r"(?:\b(?:tf\.|torch\.|np\.|Device|meta)?(?:[tT]ensor|[aA]rray|variable|float<digits>?|int<digits>))"
+            r"\(\[{0,2} ?(#)\.? ?\]{0,2}(?:, ?[a-z_]+=(?:\(\)|[^,()]{1,40}))*\)",
+            r"\1",
+        ),
+        (r"(?<=[:=a-z]) ?\[{1,2} ?(<real>) ?\]{1,2}", r" \1"),
+        (r"(#) ?(?:±|\+/?-|\\pm) ?#", r"\1"),
+        (r"\(\* # = # loss\)", ""),
+        (r"net output \#<whole>: ?", ""),
+        (
+            r"\[?(?<!per )(?<![\w/])(?i:(?:local_)?rank|gpu|cuda|worker|proc|process|pid)[ :=_]{0,2}(?:<whole>|<digits>)(?:/#)?(?![\w%])\]?:?",
+            "|",
+        ),
+        (r"第 ?(#)(/#)? ?(?:个|次)? ?(轮|批次?|步|迭代|(?i:epoch|batch|step))", r" \3 \1\2 "),
+        (r"第 ?(#)(/#)? ?次", r" 次 \1\2 "),
+        (r"(?i)(<whole>)(?:-?th|st|nd|rd)\b", r"\1"),
+        (r"(?<=[a-zA-Z])\(s\)", "s"),
+        (r"(?i)\b(epoch|step|iter|iteration|batch) ?\# ?", r"\1 "),
+    )
+]
+_JOINED_COUNTER = pattern(
+    r"(?i)(?<![a-z])(e|ep|epoch|step|it|iter|iteration|batch|episode|round)_?(<digits>)(?![a-z@])"
+)
+_COUNT = r"(?P<count>#)[kMG]?(?:/(?P<total>#)[kMG]?|/\?|it|batch|steps?)"
+_RATE = r"(?:#|\?) ?(?:s/[\w ]{1,12}?|[\w ]{1,12}?/s)\b"
+_TQDM = pattern(
+    rf"(?:#% ?{BAR}|\|\s*\|)? ?{_COUNT} \[ ?(?P<clock><clock>)(?:<(?:<clock>|\?))?(?:, ?{_RATE})?"
+    r"(?P<postfix>(?:[^\[\]]|\[[^\[\]]{0,200}\])*+)\]?"
+)
+_BARS = [
+    pattern(source)
+    for source in (
+        rf"{_COUNT}(?:\t| )?{BAR}[{BAR} ]*",
+        rf"(?:#% ?)?{BAR}[{BAR}\s]*(?:#% ?)?[(\[]?{_COUNT}[)\]]?",
+        r"^ ?(?P<count><whole>)/(?:(?P<total><whole>)|Unknown)(?= - (?:#|<clock>)m?s|\s#m?s )",
+        rf"^ ?\[?{BAR}(?=.*\s(?P<count><whole>)/(?P<total><whole>)$)",
+    )
+]
+_BAR_TIMES = pattern(rf"(?:(?:\s|•|-|<)*(?:ETA: ?)?(?:{_RATE}|<clock>|-:--:--|# ?[mu]?s(?:/\w+)?\b))+")
+_LAST_COUNT = pattern(r"\s<whole>/<whole>$")
+
+
+class Message(NamedTuple):
+    text: str
+    stamp: int | None = None
+    bar: Counter | None = None
+    bar_clock: int | None = None
+
+
+def messages(template: str) -> list[Message]:
+    """Usually one. What was printed straight after a bar, with no line end between, is another."""
+    if bar := _TQDM.search(template):
+        before, after = _message(template[: bar.start()]), template[bar.end() :]
+        text = f"{before.text} | {_unwrapped(bar['postfix'])}"
+        state = Message(text, before.stamp, _counter(bar), slot_of(bar["clock"]))
+        return [state, _message(after)] if after.strip() and not _TQDM.search(after) else [state]
+    for form in _BARS:
+        if bar := form.search(template):
+            times = _BAR_TIMES.match(template, bar.end())
+            rest = _LAST_COUNT.sub("", template[times.end() if times else bar.end() :])
+            return [_message(f"{template[: bar.start()]} | {rest}")._replace(bar=_counter(bar))]
+    return [_message(template)]
+
+
+def _counter(bar: re.Match[str]) -> Counter:
+    return Counter("unnamed", "", slot_of(bar["count"]), slot_of(bar["total"]) if bar["total"] else None)
+
+
+def _message(text: str) -> Message:
+    stamp = _STAMP.search(text)
+    level = _LEVEL.search(text, 0, 100)
+    if level and not re.search(r"(?i)loss|epoch|step|iter", text[: level.start()]):
+        text = text[level.end() :]
+    return Message(_unwrapped(text), slot_of(stamp[0]) if stamp else None)
+
+
+def _unwrapped(text: str) -> str:
+    text = _JOINED_COUNTER.sub(lambda match: f"{match[1]} {as_whole(match[2])}", text)
+    for form, replacement in _REWRITES:
+        text = form.sub(replacement, text)
+    return text

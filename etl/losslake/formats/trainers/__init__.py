@@ -1,0 +1,70 @@
+"""Known trainers. Each is a module with a `TRAINER`: its lines, their meaning, and samples of them.
+
+To add one, write such a module and give it a marker here. The modules load only when a marker is seen.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from losslake.decode import Source
+from losslake.formats.model import CERTAIN, Format, Log, Match
+from losslake.formats.text.sniffing import is_all_head, may_be_console, may_hold_training
+
+if TYPE_CHECKING:
+    from losslake.formats.trainers.declare import Trainer
+
+# A marker matches a line of that trainer alone, whatever its digits, and starts with fixed text to be quick.
+_MARKERS = {
+    "marian": rb" : Up\. \d+ : ",
+    "fairseq": rb"num_updates(?:[= ]\d[\d.e+]*(?:, | \| )lr|\": \"\d| \d+(?: \| best_|\n))",
+    "gpt-neox": rb"samples/sec: [\d.]+ \| iteration +\d+/",
+    "megatron": rb"\| elapsed time per iteration \(ms\): +\d",
+    "torchtitan": rb"  memory: +[\d.]+GiB\([\d.]+%\)  [tw]ps: ",
+    "nanogpt": rb"iter \d+: loss [\w.-]+, time [\d.]+ms",
+    "modded-nanogpt": rb" train_time:\d+ms step_avg:",
+    "llm.c": rb" bf\d\d MFU \| \d+ tok/s|z\)\| norm | trl:-?[\dn]",
+    "opennmt": rb"; xent: +[\w.]+; lr: ",
+    "mllog": rb":::MLLOG \{\"",
+    "huggingface-console": rb"'(?:learning_rate': '?\d[^{}\n]{0,4000}'epoch': '?\d|eval_runtime': '?\d)",
+}
+_MODULES = {
+    "gpt-neox": "neox",
+    "llm.c": "llmc",
+    "modded-nanogpt": "modded",
+    "huggingface-console": "huggingface",
+}
+_PATTERNS = {name: re.compile(marker) for name, marker in _MARKERS.items()}
+
+
+def trainer(name: str) -> "Trainer":
+    found: Trainer = import_module(f"{__name__}.{_MODULES.get(name, name)}").TRAINER
+    return found
+
+
+def _sniff(name: str, source: Source) -> Match | None:
+    if not may_be_console(source):
+        return None
+    if _PATTERNS[name].search(source.text_head):
+        return Match(CERTAIN, f"it has the progress lines of {name}")
+    if not is_all_head(source) and may_hold_training(source):
+        return Match(15, f"it has the progress lines of {name}, after other output")
+    return None
+
+
+def is_marked(name: str, source: Source) -> bool:
+    from losslake.formats.text.shapes import shapes_of
+
+    return bool(_PATTERNS[name].search(shapes_of(source).joined))
+
+
+def _read(name: str, source: Source) -> Iterator[Log]:
+    if is_marked(name, source) and (reading := trainer(name).read(name, source)):
+        yield reading.log
+
+
+FORMATS = [
+    Format(name, partial(_sniff, name), partial(_read, name), precision=10, by_line=True) for name in _MARKERS
+]

@@ -1,0 +1,120 @@
+"""How a trainer is declared, and how the general reader is run under that declaration."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+
+from losslake.decode import Source
+from losslake.formats.model import EventKind, Log, Split, TokenBasis
+from losslake.formats.text import events
+from losslake.formats.text.gather import gather
+from losslake.formats.text.kinds import Kind
+from losslake.formats.text.layout import Layout
+from losslake.formats.text.parse import layouts_of
+from losslake.formats.text.reader import Reading, begin, complete
+from losslake.formats.text.rivals import quantity_of
+from losslake.formats.text.shapes import shapes_of
+from losslake.formats.text.template import pattern, slot_of
+
+_STAMP = pattern("<stamp>")
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """One kind of line. The general reader finds its fields, so one that a newer version adds is kept."""
+
+    name: str
+    starts: str
+    """A pattern over templates, in which `#` is a number. The line is read from where it matches."""
+    split: Split | None = "train"
+    """None where the labels say."""
+    step: str | None = None
+    """A pattern for the label of the global step."""
+    metrics: Mapping[str, str] = field(default_factory=dict)
+    """By label, where the label alone would not give the right name."""
+    rewrites: Mapping[str, str] = field(default_factory=dict)
+    """Patterns and replacements that give labels to numbers without one."""
+    yields_to: tuple[str, str] | None = None
+    """Another line's name, and the suffix that this line's metrics take in a log that has both."""
+
+    @cached_property
+    def _patterns(self) -> tuple[re.Pattern[str], list[tuple[re.Pattern[str], str]]]:
+        return pattern(self.starts), [(pattern(source), new) for source, new in self.rewrites.items()]
+
+    def layout(self, template: str) -> Layout | None:
+        starts, rewrites = self._patterns
+        if not (found := starts.search(template)):
+            return None
+        text = template[found.start() :]
+        for old, new in rewrites:
+            text = old.sub(new, text)
+        stamp = _STAMP.search(template)
+        layouts = layouts_of(text)
+        return (
+            layouts[0]._replace(stamp=slot_of(stamp[0]) if stamp else None, opening="", is_aside=False)
+            if layouts
+            else None
+        )
+
+    def apply(self, kind: Kind) -> None:
+        for count in kind.counts:
+            name = "step" if self.step and re.fullmatch(self.step, count.label) else count.role
+            if name not in kind.marks and (
+                name == "epoch" or (self.step and re.fullmatch(self.step, count.label))
+            ):
+                kind.marks[name] = count.values
+                if count.totals is not None:
+                    kind.planned[name] = float(count.totals[-1])
+        for column in kind.columns:
+            column.split = self.split or column.split
+            column.metric = self.metrics.get(column.name)
+
+
+@dataclass(frozen=True, eq=False)
+class Trainer:
+    lines: tuple[Line, ...]
+    """The first whose pattern matches reads a line."""
+    finish: Callable[[Reading], None]
+    """Adds what the lines mean: time, tokens, the loss's unit, placeholders."""
+    sample: str
+    """A short log with every kind of line. The tests check that no other format reads it."""
+    wordings: Mapping[EventKind, str] = field(default_factory=dict)
+    """Patterns over shapes, in which every digit is 0, that replace the general ones for events."""
+
+    @cached_property
+    def _declared(self) -> Callable[[str], tuple[str, Layout] | None]:
+        @lru_cache(maxsize=1 << 14)
+        def declared(template: str) -> tuple[str, Layout] | None:
+            return next(((line.name, found) for line in self.lines if (found := line.layout(template))), None)
+
+        return declared
+
+    def read(self, name: str, source: Source) -> Reading | None:
+        kinds = gather(shapes_of(source), self._declared)
+        lines = {line.name: line for line in self.lines}
+        present = {kind.rule for kind in kinds if kind.rule}
+        for kind in kinds:
+            if kind.rule:
+                lines[kind.rule].apply(kind)
+        if not present or not (reading := begin(source, kinds, name)):
+            return None
+        self.finish(reading)
+        for kind in reading.kinds:
+            if kind.rule and (rival := lines[kind.rule].yields_to) and rival[0] in present:
+                for column in kind.columns:
+                    column.metric = quantity_of(column) + rival[1]
+        return reading if complete(reading, {**events.WORDINGS, **self.wordings}) else None
+
+
+def count_tokens(log: Log, basis: TokenBasis, unit: str, note: str) -> None:
+    log.token_basis, log.token_unit, log.token_note = basis, unit, note
+
+
+def mark(kinds: list[Kind], name: str, label: str, scale: float = 1.0) -> bool:
+    """Give a column's values to a field of `Block`. Says whether any line had it."""
+    is_found = False
+    for kind in kinds:
+        if (values := kind.values(label)) is not None:
+            kind.marks[name], is_found = values if scale == 1 else values * scale, True
+    return is_found

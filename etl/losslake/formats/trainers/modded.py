@@ -1,0 +1,53 @@
+"""modded-nanogpt, whose log starts with the script that wrote it."""
+
+import math
+import re
+
+from losslake.formats.text.reader import Reading
+from losslake.formats.text.settings import scalar
+from losslake.formats.trainers.declare import Line, Trainer, count_tokens, mark
+
+_CLASS = re.compile(rb"^class Hyperparameters.*\n((?:(?:[ \t].*)?\n){1,200})", re.MULTILINE)
+_SETTING = re.compile(r"^    (\w+) *(?::[^=\n]*)?= *([^#\n]+)", re.MULTILINE)
+_PRODUCT = re.compile(r"\d{1,9}(?: *\* *\d{1,9}){1,5}")
+
+
+def _finish(reading: Reading) -> None:
+    log = reading.log
+    block = _CLASS.search(reading.shapes.text.data)
+    log.params = {
+        name: math.prod(map(int, text.split("*"))) if _PRODUCT.fullmatch(text.strip()) else scalar(text)
+        for name, text in _SETTING.findall(block[1].decode() if block else "")
+    }
+    mark(reading.declared("step"), "elapsed", "train_time", 1e-3)
+    log.loss_unit = "nats/token"
+    sequences, length = reading.number("batch_size"), reading.number("sequence_length")
+    if any("schedule" in name and ("bs" in name or "batch" in name) for name in log.params):
+        log.token_note = "the batch size follows a schedule in the script"
+    elif size := sequences * length if sequences and length else reading.number("train_batch_size"):
+        log.tokens_per_step = size
+        count_tokens(log, "derived", "tokens", "steps x the batch size in the script's Hyperparameters")
+
+
+TRAINER = Trainer(
+    lines=(
+        Line(
+            "step",
+            r"step:#/# .*train_time:#ms",
+            *(None, "step", {"train_time": "train_time", "step_avg": "step_avg"}),
+        ),
+    ),
+    finish=_finish,
+    sample="""\
+class Hyperparameters:
+    batch_size : int = 2*4 # sequences, over all devices
+    sequence_length : int = 64
+best_loss = 99.5
+log(f"step:{n}/{total} val_loss:{held_out:.4f} train_time:{ms:.0f}ms step_avg:{ms/n:.2f}ms")
+====================
+step:0/2 val_loss:10.7500 train_time:0ms step_avg:nanms
+step:1/2 train_loss:10.5000 train_time:400ms step_avg:400.00ms
+step:2/2 train_loss:9.2500 train_time:600ms step_avg:300.00ms
+step:2/2 val_loss:9.1250 train_time:600ms step_avg:300.00ms
+""",
+)
