@@ -122,7 +122,8 @@ def mlflow_database(path, metrics, status="FINISHED"):
     """`metrics` are rows of run, key, value, milliseconds, step and the NaN flag."""
     with closing(sqlite3.connect(path)) as db, db:
         db.executescript(
-            """create table runs (run_uuid, name, status, start_time, end_time, lifecycle_stage, experiment_id);
+            """create table runs (
+                   run_uuid, name, status, start_time, end_time, lifecycle_stage, experiment_id);
                create table metrics (run_uuid, key, value, timestamp, step, is_nan);
                create table params (run_uuid, key, value)"""
         )

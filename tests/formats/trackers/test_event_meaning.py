@@ -109,6 +109,15 @@ def test_a_step_that_was_never_passed_is_no_step():
     assert points(read_bytes(PATH, curves([0, 0], loss=[2, 1])), "loss") == [(None, 2), (None, 1)]
 
 
+def test_many_values_at_each_step_are_the_batches_of_an_epoch():
+    data = curves([1, 1, 1, 2, 2, 2], loss=[6, 5, 4, 3, 2, 1]) + event(2, simple("val/loss", 7))
+    log = read_bytes(PATH, data)
+    assert points(log, "loss", "batch") == [(1, 6), (2, 5), (3, 4), (1, 3), (2, 2), (3, 1)]
+    assert (points(log, "val/loss"), points(log, "val/loss", "epoch")) == ([(None, 7)], [(2, 7)])
+    from_ranks = read_bytes(PATH, curves([1, 1, 1, 2, 2, 2], loss=[6, 6, 6, 3, 3, 3]))
+    assert points(from_ranks, "loss")[-1] == (2, 3)
+
+
 def test_only_lightnings_placeholder_is_dropped():
     assert not read_bytes(PATH, curves([0], hp_metric=[-1])).blocks
     assert points(read_bytes(PATH, curves([7], hp_metric=[0.5])), "hp_metric") == [(7, 0.5)]

@@ -19,6 +19,7 @@ class Track:
     time: Floats
     values: Floats
     epoch: Floats | None = None
+    batch: Floats | None = None
     tokens: Floats | None = None
     split: Split | None = None
     dataset: str | None = None
@@ -39,8 +40,8 @@ def to_blocks(tracks: list[Track]) -> list[Block]:
     groups: dict[tuple[bool, ...], list[Track]] = {}
     for track in tracks:
         if len(track.position):
-            axes = track.step is None, track.epoch is None, track.tokens is None, track.split == "system"
-            groups.setdefault(axes, []).append(track)
+            axes = track.step, track.epoch, track.batch, track.tokens
+            groups.setdefault(tuple(axis is None for axis in axes), []).append(track)
     return [_block(group) for group in groups.values()]
 
 
@@ -69,6 +70,7 @@ def _block(tracks: list[Track]) -> Block:
         ],
         step=column([track.step for track in tracks]),
         epoch=column([track.epoch for track in tracks]),
+        batch=column([track.batch for track in tracks]),
         logged_at=column([track.time for track in tracks]),
         tokens=column([track.tokens for track in tracks]),
     )

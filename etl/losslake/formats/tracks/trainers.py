@@ -4,13 +4,16 @@ import re
 
 import numpy as np
 
-from losslake.formats.model import Log
+from losslake.arrays import last_true
+from losslake.formats.model import Log, Problem
 from losslake.formats.tracks.track import Track, to_blocks
-from losslake.normalize.vocabulary import meaning
+from losslake.normalize.vocabulary import meaning, split_name
 
 # Hugging Face's closing summary. W&B and TensorBoard get these names behind `train/`.
 CLOSING_FIGURES = ("total_flos", "train_samples_per_second", "train_steps_per_second")
 _ALSO_CLOSING = ("train_loss", "train_runtime", "train_tokens_per_second")
+
+_FEWEST_BATCHES, _MOST_EPOCHS = 3, 1000
 
 _EVAL_RUNTIME = re.compile(r"((?:eval|test)[/_])(.+)_runtime")
 _AGAINST = re.compile(r"(.+) vs (samples|tokens|gigaflos.*)")
@@ -25,6 +28,7 @@ def fill(log: Log, tracks: list[Track]) -> None:
     for track in tracks:
         if track.step is not None and len(track.step) > 1 and not track.step.any():
             track.step = None  # the script passes no step, and the tracker writes 0
+    _count_batches(log, tracks)
     planned = log.params.get("max_steps")
     if "logging_steps" in log.params and isinstance(planned, int) and 0 < planned < 1 << 62:
         log.planned_steps = planned
@@ -73,3 +77,35 @@ def _mark_megatron_repeats(log: Log, by_name: dict[str, Track]) -> None:
             if match[2] == "tokens":
                 track.tokens, log.token_basis = count, "logged"
                 log.token_note = "the step of the series logged against tokens"
+
+
+def _count_batches(log: Log, tracks: list[Track]) -> None:
+    """Some loops log every batch with the epoch as its step.
+
+    1. The densest training series has steps 1, 1, 1, 2, 2, 2 and a new value each time.
+    2. Read as steps, all but the last value of each would count as corrected by a later one.
+    3. So the step is the epoch, and the points within it are its batches.
+    This misfires for a short run that logs each micro-batch, whose steps are then taken for epochs.
+    """
+    training = [track for track in tracks if (split_name(track.name)[0] or track.split) in (None, "train")]
+    densest = max(training, key=lambda track: len(track.values), default=None)
+    if densest is None or not _repeats_its_steps(densest):
+        return
+    for track in tracks:
+        if track.step is not None:
+            if _repeats_its_steps(track):
+                is_first = np.diff(track.step, prepend=np.nan) != 0
+                track.batch = np.arange(1.0, len(is_first) + 1) - last_true(is_first)
+            track.count_epochs()
+    message = f"{densest.name} has many values at each step, so its steps are taken to be epochs"
+    log.problems.append(Problem("info", message))
+
+
+def _repeats_its_steps(track: Track) -> bool:
+    if track.step is None or len(track.step) < _FEWEST_BATCHES:
+        return False
+    moves = np.diff(track.step)
+    steps = np.count_nonzero(moves) + 1
+    if steps * _FEWEST_BATCHES > len(track.step) or not 1 < steps <= _MOST_EPOCHS or not moves.max() == 1:
+        return False
+    return bool((track.values[1:] != track.values[:-1])[moves == 0].mean() > 0.5)

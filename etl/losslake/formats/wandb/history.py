@@ -99,7 +99,7 @@ def history_tracks(table: Table, declared_axes: list[str], log: Log) -> list[Tra
         return table.tracks(table.column(name), without=name)
     if np.isnan(calls).all():
         return table.tracks(None)
-    if np.array_equal(calls, np.arange(len(calls))):
+    if calls[0] == 0 and np.isin(np.diff(calls), (0, 1)).all():
         log.step_basis = "ordinal"
     return table.tracks(calls)
 
