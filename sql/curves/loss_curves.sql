@@ -2,7 +2,7 @@
 -- The window is measured in steps, not points, so runs that log at different rates are smoothed alike, and
 -- it looks only back, so a point keeps its value while the run grows.
 create or replace view loss_curves as
-with smoothed as (
+with losses as (
     select
         run_id,
         name,
@@ -13,14 +13,29 @@ with smoothed as (
         metrics.tokens,
         elapsed_s,
         value as loss,
-        avg(if(is_measured(value), value, null)) over (
-            partition by run_id, name, split, dataset
-            order by step
-            range between smoothing_steps(split, step - first_step, step_basis) preceding and current row
-        ) as smoothed_loss
+        smoothing_steps(split, step - first_step, step_basis) as earlier_steps
     from metrics
     inner join runs using (run_id)
     where metric = 'loss'
+),
+
+smoothed as (
+    select
+        run_id,
+        name,
+        split,
+        dataset,
+        step,
+        epoch,
+        tokens,
+        elapsed_s,
+        loss,
+        avg(if(is_measured(loss), loss, null)) over (
+            partition by run_id, name, split, dataset
+            order by step
+            range between earlier_steps preceding and current row
+        ) as smoothed_loss
+    from losses
 )
 
 select

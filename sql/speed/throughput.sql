@@ -1,29 +1,7 @@
 -- A trainer logs step 25, then saves or evaluates, so the cost of that falls in the interval that ends at step 26.
 -- Where one line reports an epoch's training and its evaluation together, this blames the following interval.
 create or replace view throughput as
-with ticks as (
-    select
-        run_id,
-        name,
-        step,
-        metrics.tokens,
-        elapsed_s,
-        null as interruption
-    from metrics
-    inner join runs using (run_id)
-    where split = lead_split and metric = lead_metric and elapsed_s is not null and time_note is not null
-    union all
-    select
-        run_id,
-        name,
-        step,
-        null as tokens,
-        null as elapsed_s,
-        kind as interruption
-    from interruptions()
-),
-
-sample_counts as (
+with sample_counts as (
     select
         run_id,
         name,
@@ -35,58 +13,86 @@ sample_counts as (
     group by run_id, name, step
 ),
 
-neighbours as (
+-- A list per run is several times faster than a window over its rows.
+ticks as (
     select
         run_id,
         name,
-        step,
-        tokens,
-        elapsed_s,
-        samples,
-        lag(if(interruption is null, step, null) ignore nulls) over timeline as previous_step,
-        lag(elapsed_s ignore nulls) over timeline as previous_s,
-        lag(if(interruption is null, coalesce(tokens, -1), null) ignore nulls) over timeline as previous_tokens,
-        lag(if(interruption is null, coalesce(samples, -1), null) ignore nulls) over timeline as previous_samples,
-        lag(if(interruption = 'eval', step, null) ignore nulls) over timeline as eval_step,
-        lag(if(interruption = 'checkpoint', step, null) ignore nulls) over timeline as checkpoint_step,
-        lag(if(interruption = 'resume', step, null) ignore nulls) over timeline as resume_step
-    from ticks
+        any_value(start_step) as start_step,
+        any_value(if(step_basis in ('logged', 'derived'), samples_per_step, null)) as batch,
+        in_order(step, step) as steps,
+        in_order(elapsed_s, step) as times,
+        in_order(metrics.tokens, step) as token_counts,
+        in_order(samples, step) as samples_seen
+    from metrics
+    inner join runs using (run_id)
     left join sample_counts using (run_id, name, step)
-    window timeline as (partition by run_id, name order by step, elapsed_s nulls last)
+    where split = lead_split and metric = lead_metric and elapsed_s is not null and time_note is not null
+    group by run_id, name
 ),
 
--- A counter is taken to begin at 0 only where the run does. -1 stands for a point without the count.
+marks as (
+    select
+        run_id,
+        name,
+        list(step) filter (where kind = 'eval') as evals,
+        list(step) filter (where kind = 'checkpoint') as saves,
+        list(step) filter (where kind = 'resume') as resumes
+    from interruptions()
+    where step is not null
+    group by run_id, name
+),
+
+-- A counter is taken to begin at 0 only where the run does.
+gains as (
+    select
+        *,
+        changes(steps, start_step) as step_gains,
+        changes(times, 0) as time_gains,
+        changes(token_counts, if(start_step <= 0, 0, null)) as token_gains,
+        changes(samples_seen, if(start_step <= 0, 0, null)) as sample_gains
+    from ticks
+    left join marks using (run_id, name)
+),
+
+paced_runs as (
+    select
+        *,
+        list_median(list_transform(range(1, len(steps) + 1), lambda i: time_gains[i] / nullif(step_gains[i], 0)))
+            as usual_pace
+    from gains
+),
+
 intervals as (
     select
         run_id,
         name,
-        step,
-        neighbours.tokens,
-        elapsed_s,
-        previous_step is null as is_first,
-        coalesce(previous_step, start_step) as from_step,
-        elapsed_s - coalesce(previous_s, 0) as seconds,
-        step - from_step as steps,
-        neighbours.tokens - nullif(coalesce(previous_tokens, if(start_step <= 0, 0, null)), -1) as token_gain,
-        samples - nullif(coalesce(previous_samples, if(start_step <= 0, 0, null)), -1) as sample_gain,
-        if(token_gain >= 0, token_gain, null) as interval_tokens,
-        case
-            when sample_gain >= 0 then sample_gain
-            when step_basis in ('logged', 'derived') then steps * samples_per_step
-        end as interval_samples,
-        coalesce(eval_step >= from_step, false) as has_eval,
-        coalesce(checkpoint_step >= from_step, false) as has_checkpoint,
-        coalesce(resume_step >= from_step and not is_first, false) as has_resume
-    from neighbours
-    inner join runs using (run_id, name)
-    where seconds >= 0 and steps >= 0 and (seconds > 0 or steps > 0)
+        batch,
+        usual_pace,
+        unnest([true]) as is_first,
+        unnest(steps) as step,
+        unnest(times) as elapsed_s,
+        unnest(token_counts) as tokens,
+        unnest(time_gains) as seconds,
+        unnest(step_gains) as interval_steps,
+        unnest(token_gains) as token_gain,
+        unnest(sample_gains) as sample_gain,
+        unnest(follows(steps, evals)) as is_after_eval,
+        unnest(follows(steps, saves)) as is_after_save,
+        unnest(follows(steps, resumes)) as is_after_resume
+    from paced_runs
 ),
 
-paced_intervals as (
+valid_intervals as (
     select
         *,
-        greatest(steps, 1) * median(seconds / nullif(steps, 0)) over (partition by run_id, name) as usual_seconds
+        if(token_gain >= 0, token_gain, null) as interval_tokens,
+        if(sample_gain >= 0, sample_gain, interval_steps * batch) as interval_samples,
+        greatest(interval_steps, 1) * usual_pace as usual_seconds,
+        is_after_save is true as has_checkpoint,
+        is_after_resume is true and is_first is null as has_resume
     from intervals
+    where seconds >= 0 and interval_steps >= 0 and (seconds > 0 or interval_steps > 0)
 )
 
 select
@@ -94,17 +100,17 @@ select
     name,
     step,
     seconds,
-    steps / nullif(seconds, 0) as steps_per_s,
+    interval_steps / nullif(seconds, 0) as steps_per_s,
     interval_tokens / nullif(seconds, 0) as tokens_per_s,
     interval_samples / nullif(seconds, 0) as samples_per_s,
     case
         when is_first or has_resume then 'startup'
-        when has_eval then 'eval'
+        when is_after_eval then 'eval'
         when has_checkpoint then 'checkpoint'
         when seconds > 5 * usual_seconds and seconds > usual_seconds + 2 then 'stall'
         else 'steady'
     end as phase,
-    steps as interval_steps,
+    interval_steps,
     interval_tokens,
     interval_samples,
     usual_seconds,
@@ -112,7 +118,7 @@ select
     has_resume,
     tokens,
     elapsed_s
-from paced_intervals;
+from valid_intervals;
 
 comment on view throughput is 'One row per interval between two logged points of a run that has a clock. Rates are
 over all devices, and NULL where the work is unknown or the clock did not advance.';

@@ -1,0 +1,32 @@
+-- Columns must be known when a query is bound, so the query is put together as text, with each name quoted.
+create or replace macro wide_metrics(names) as table (
+    select * -- noqa: AM04
+    from query(
+        'select run_id, name, step, max(metrics.tokens) as tokens, min(elapsed_s) as elapsed_s, '
+        || list_aggregate(
+            list_transform(
+                names,
+                lambda wanted: format(
+                    'max(if(is_series({}, split, dataset, metric), value, null)) as {}',
+                    quoted(wanted, ''''),
+                    quoted(wanted, '"')
+                )
+            ),
+            'string_agg',
+            ', '
+        )
+        || ' from metrics inner join runs using (run_id) where '
+        || list_aggregate(
+            list_transform(names, lambda wanted: format('is_series({}, split, dataset, metric)', quoted(wanted, ''''))),
+            'string_agg',
+            ' or '
+        )
+        || ' group by run_id, name, step'
+    )
+);
+
+-- noqa: disable=PRS
+comment on macro table wide_metrics is 'One row per run and step, with `run_id`, `name`, `step`, `tokens`, `elapsed_s`
+and a column for each series in the list `names`: NULL where it was not logged at that step, the highest where it was
+logged twice. Name a series as `metric_catalog.series` does; `train/` may be left out, as in
+`wide_metrics([''loss'', ''lr'', ''eval/loss''])`.';

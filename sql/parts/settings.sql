@@ -1,0 +1,24 @@
+create or replace macro settings() as table (
+    with kinds as (
+        select
+            name,
+            param_kind(name) as kind
+        from params
+        group by name
+    )
+
+    select
+        run_id,
+        name as param,
+        kind = 'seed' as is_seed,
+        value,
+        number,
+        coalesce(number::varchar, value, '') as spelling
+    from params
+    inner join kinds using (name)
+    where kind in ('seed', 'setting')
+);
+
+-- noqa: disable=PRS
+comment on macro table settings is 'The rows of `params` that were chosen before training. In `spelling`, equal numbers
+are written alike.';
