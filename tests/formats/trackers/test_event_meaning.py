@@ -118,6 +118,11 @@ def test_many_values_at_each_step_are_the_batches_of_an_epoch():
     assert points(from_ranks, "loss")[-1] == (2, 3)
 
 
+@pytest.mark.parametrize("time", [0.0, 1e242])
+def test_a_start_that_is_no_time_is_unknown(time):
+    assert read_bytes(PATH, event(1, simple("loss", 1), time=time)).started_at is None
+
+
 def test_only_lightnings_placeholder_is_dropped():
     assert not read_bytes(PATH, curves([0], hp_metric=[-1])).blocks
     assert points(read_bytes(PATH, curves([7], hp_metric=[0.5])), "hp_metric") == [(7, 0.5)]

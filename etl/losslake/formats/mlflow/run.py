@@ -8,8 +8,8 @@ _LONGEST_TAG = 1000
 
 
 def set_state(log: Log, status: str, start_ms: float | None, end_ms: float | None, stage: str | None) -> None:
-    log.started_at = start_ms / 1000 if start_ms else None
-    ended_at = end_ms / 1000 if end_ms else None
+    log.started_at = shared.as_time((start_ms or 0) / 1000)
+    ended_at = shared.as_time((end_ms or 0) / 1000)
     if status == "FINISHED":
         log.status = "finished"
         log.events.append(Event("end", logged_at=ended_at))

@@ -21,7 +21,7 @@ from losslake.formats.model import Problem
 from losslake.formats.tensorboard import events
 from losslake.formats.tensorboard.events import Layout, Number, Span
 from losslake.formats.tensorboard.records import Records, at_each_byte
-from losslake.formats.tracks import Track
+from losslake.formats.tracks import Track, as_time
 
 Bytes = NDArray[np.uint8]
 
@@ -65,8 +65,8 @@ class Contents:
 
     def add(self, records: Records) -> None:
         stamps, skipped = _opening_fields(records)
-        if records.position[0] == 1 and stamps.time[0] > 0:
-            self.started_at = float(stamps.time[0])
+        if records.position[0] == 1:
+            self.started_at = as_time(float(stamps.time[0]))
         start, length = records.start + skipped, records.length - skipped
         order = np.argsort(np.minimum(length, 0xFFFF).astype(np.uint16), kind="stable")
         for group in _split_where(order, np.diff(length[order]) != 0):

@@ -8,7 +8,7 @@ from losslake.formats import protobuf
 from losslake.formats.model import Event, Log, Problem, Scalar
 from losslake.formats.protobuf import BYTES, FIXED64, VARINT, key
 from losslake.formats.tensorboard.columns import Note
-from losslake.formats.tracks import add_settings, load_json
+from losslake.formats.tracks import add_settings, as_time, load_json
 
 _START, _STOP, _CHECKPOINT = 1, 2, 3
 _NUMBER_VALUE, _STRING_VALUE, _BOOL_VALUE = key(2, FIXED64), key(3, BYTES), key(4, VARINT)
@@ -34,7 +34,7 @@ def apply(notes: list[Note], log: Log) -> None:
 
 def _session(note: Note, log: Log) -> None:
     status = protobuf.number_in(note.content, 1)
-    time = note.wall_time if note.wall_time > 0 else None
+    time = as_time(note.wall_time)
     if status == _START and note.step > 1:  # it voids the points from its own step on
         log.events.append(Event("resume", note.position, note.step - 1, time))
     elif status == _CHECKPOINT:

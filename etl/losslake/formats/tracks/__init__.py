@@ -2,7 +2,7 @@
 
 from losslake.formats.tracks.damage import capped
 from losslake.formats.tracks.settings import add_settings, load_json
-from losslake.formats.tracks.track import Track, to_blocks
+from losslake.formats.tracks.track import Track, as_time, to_blocks
 from losslake.formats.tracks.trainers import fill
 
-__all__ = ["Track", "add_settings", "capped", "fill", "load_json", "to_blocks"]
+__all__ = ["Track", "add_settings", "as_time", "capped", "fill", "load_json", "to_blocks"]

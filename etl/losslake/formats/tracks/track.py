@@ -7,6 +7,8 @@ import numpy as np
 from losslake.arrays import Floats, Ints
 from losslake.formats.model import Block, Grain, Series, Split
 
+_LATEST = 2e11
+
 
 @dataclass(slots=True)
 class Track:
@@ -33,6 +35,11 @@ class Track:
     def count_epochs(self) -> None:
         """Take what was logged as the step for the epoch."""
         self.step, self.epoch = None, self.step
+
+
+def as_time(seconds: float | None) -> float | None:
+    """None for a time that was left at 0, or that no calendar holds."""
+    return seconds if seconds is not None and 0 < seconds < _LATEST else None
 
 
 def to_blocks(tracks: list[Track]) -> list[Block]:
@@ -71,6 +78,6 @@ def _block(tracks: list[Track]) -> Block:
         step=column([track.step for track in tracks]),
         epoch=column([track.epoch for track in tracks]),
         batch=column([track.batch for track in tracks]),
-        logged_at=column([track.time for track in tracks]),
+        logged_at=column([np.where(track.time > 0, track.time, np.nan) for track in tracks]),
         tokens=column([track.tokens for track in tracks]),
     )

@@ -106,6 +106,6 @@ def _repeats_its_steps(track: Track) -> bool:
         return False
     moves = np.diff(track.step)
     steps = np.count_nonzero(moves) + 1
-    if steps * _FEWEST_BATCHES > len(track.step) or not 1 < steps <= _MOST_EPOCHS or not moves.max() == 1:
+    if steps * _FEWEST_BATCHES > len(track.step) or not 1 < steps <= _MOST_EPOCHS or moves.max() != 1:
         return False
     return bool((track.values[1:] != track.values[:-1])[moves == 0].mean() > 0.5)

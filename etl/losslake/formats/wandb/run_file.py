@@ -137,7 +137,7 @@ class _Run:
 
 
 def _seconds(timestamp: bytes) -> float | None:
-    return number_in(timestamp, 1) + number_in(timestamp, 2) / 1e9 or None
+    return shared.as_time(number_in(timestamp, 1) + number_in(timestamp, 2) / 1e9)
 
 
 def _history_row(history: bytes) -> dict[str, Any]:
