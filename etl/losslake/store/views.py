@@ -51,16 +51,16 @@ def _table_view(snapshot: str, name: str, table: Table) -> str:
         else:
             partitioning = "hive_partitioning = true, hive_types = {'split': 'varchar'}"
     # Parquet's statistics leave NaN out, so without `can_have_nan` a filter could skip a diverged run.
-    source = f"read_parquet({_literal(files)}, {partitioning}, can_have_nan = true)"
+    source = f"read_parquet({literal(files)}, {partitioning}, can_have_nan = true)"
     statements = [
         f"create or replace view {name} as\nselect {', '.join(columns.values())}\nfrom {source};",
-        f"comment on view {name} is {_literal(table.comment)};",
-        *(f'comment on column {name}."{each.name}" is {_literal(each.comment)};' for each in table.columns),
+        f"comment on view {name} is {literal(table.comment)};",
+        *(f'comment on column {name}."{each.name}" is {literal(each.comment)};' for each in table.columns),
     ]
     return "\n".join(statements) + "\n"
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     """A string on one line: the shell reads its script by lines, and would drop a carriage return."""
     quoted = text.replace("'", "''")
     return "'" + _CONTROL.sub(lambda match: f"' || chr({ord(match[0])}) || '", quoted) + "'"
