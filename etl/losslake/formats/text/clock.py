@@ -111,7 +111,7 @@ def _time_lead(lead: Kind) -> str | None:
         if _is_running(seconds, lead):
             lead.marks["elapsed"] = seconds
             return f"{column.name!r} keeps rising, so it is a running clock"
-    if lead.is_bar and "bar_clock" in lead.marks:
+    if lead.is_bar and "bar_clock" in lead.marks and (lead.marks["bar_clock"] > 0).all():
         lead.marks["duration"] = lead.marks["bar_clock"]
         return "each bar's own clock gives its duration"
     if lead.counter is None:

@@ -5,6 +5,9 @@ import numpy as np
 from losslake.arrays import Floats, Mask
 from losslake.formats.text.kinds import Column, Count, Kind, all_lines, latest
 
+_NEAR = 20
+"""Lines from a heading to the results under it."""
+
 
 def settle(kind: Kind) -> None:
     """Turn a kind's candidate counts into its `epoch`, `step` and `batch`."""
@@ -14,6 +17,8 @@ def settle(kind: Kind) -> None:
         counts.remove(count)
         if count.role != "unnamed" and kind.columns and np.ptp(count.values) > 0:
             kind.columns.append(Column(count.label, count.values))
+    if any(count.role != "unnamed" or count.totals is not None for count in counts) and len(kind) < 10:
+        counts = [count for count in counts if not count.is_bare]
     epoch = max((each for each in counts if each.role == "epoch"), key=_variety, default=None)
     finer = [each for each in counts if each.role != "epoch"] + ([bar] if bar else [])
     if epoch is None and len(finer) > 1 and _is_coarser(finer[0], finer[1]):
@@ -239,9 +244,10 @@ def _steps_from_headings(kinds: list[Kind], lead: Kind) -> None:
         (kind for kind in kinds if "step" in kind.marks and not kind.columns), key=len, default=None
     )
     for kind in kinds if headings else ():
-        if headings and kind.columns and kind.counter is None:
+        if headings and kind.columns and kind.counter is None and not kind.rule:
             above = np.searchsorted(headings.lines, kind.lines) - 1
             is_under = (above >= 0) & (headings.lines[above] > latest(all_lines([lead]), kind.lines))
+            is_under &= kind.lines - headings.lines[above] <= _NEAR
             is_under[1:] &= above[1:] != above[:-1]
             if is_under.any():
                 kind.marks["step"] = np.where(is_under, headings.marks["step"][above], np.nan)

@@ -37,9 +37,9 @@ WORDINGS: Mapping[EventKind, str] = {
         r"|Snapshotting to|保存.{0,12}模型|模型.{0,9}保存"
     ),
 }
-_PATH = re.compile(
-    r"(?i)(?:\b(?:to|at|in|as|into)\b|:)\s*['\"`]?((?=[^\s'\"`]{0,300}?[/\\.]\w)[\w./~\\][^\s'\"`,]{2,400}?)[.'\"`,]*(?:\s|$)"
-)
+_WORD = re.compile(r"[^\s'\"`,()\[\]]{3,400}")
+_IS_PATH = re.compile(r"[/\\][\w.]|\w\.[A-Za-z]\w{0,11}$")
+_TO_FOLDER = re.compile(r"(?:checkpoint|model) to ([\w.-]{1,200})\s*$")
 _STAMP = pattern("<stamp>")
 _LONGEST_DETAIL = 500
 _LAUNCHER_ERRORS = ("ChildFailedError", "CalledProcessError", "srun: error", "ProcessRaisedException")
@@ -90,13 +90,15 @@ def _times(shapes: Shapes, shape: int) -> list[float]:
 def _detail(kind: EventKind, line: str) -> str | None:
     if kind != "checkpoint":
         return line.strip()[:_LONGEST_DETAIL]
-    start = re.search(r"(?i)sav|snapshot", line)
-    paths = [
-        path
-        for path in _PATH.findall(line[start.start() if start else 0 :][:2000])
-        if re.search("[A-Za-z]", path)
-    ]
-    return paths[0] if paths else None
+    start = re.search(r"(?i)sav|snapshot|保存", line)
+    rest = line[start.start() if start else 0 :][:2000]
+    words = (
+        word.rstrip(".:").rpartition("=")[2] if "/" not in word.partition("=")[0] else word.rstrip(".:")
+        for word in _WORD.findall(rest)
+    )
+    folder = _TO_FOLDER.search(rest)
+    paths = (word for word in words if _IS_PATH.search(word) and re.search("[A-Za-z]", word))
+    return next(paths, folder[1] if folder else None)
 
 
 def _without_repeats(events: list[Event], first: int, last: int) -> list[Event]:

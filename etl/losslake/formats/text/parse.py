@@ -210,6 +210,11 @@ class _Scan:
         if meant.split and (" " in new.label or not meant.core):
             self.governing = meant.split
         is_shared = meant.canonical in ("lr", "grad_norm")  # an evaluation has neither
+        if (
+            meant.is_time
+            and len({each.split or "train" for each in self.fields if sense(each.label).is_outcome}) > 1
+        ):
+            is_shared = True
         split = meant.split or (None if is_shared else self.governing)
         is_echo = meant.is_echo or (self.is_echoing and meant.is_outcome)
         if meant.is_echo and not any(sense(each.label).is_outcome for each in self.fields):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from losslake.arrays import Ints
 from losslake.decode import Source
 from losslake.formats.model import EventKind, Log
 from losslake.formats.text import clock, counters, events, passes, rivals, select, splits
@@ -26,6 +27,10 @@ class Reading:
     shapes: Shapes
     kinds: list[Kind]
     log: Log
+    settings_end: int
+    """The line before which settings were looked for."""
+    understood: list[Ints]
+    """The lines that were taken as records or headings."""
     notes: list[str] = field(default_factory=list)
     """How the layout was understood."""
 
@@ -57,7 +62,7 @@ def begin(source: Source, kinds: list[Kind], format_name: str) -> Reading | None
     for kind in kinds:
         if kind.rule is None:
             counters.settle(kind)
-    kinds = select.records_among(kinds)
+    kinds, figures = select.records_among(kinds)
     if not kinds:
         return None
     shapes = shapes_of(source)
@@ -69,7 +74,8 @@ def begin(source: Source, kinds: list[Kind], format_name: str) -> Reading | None
     for kind in kinds:
         is_setting[kind.lines[: np.searchsorted(kind.lines, first)]] = False
     params = read_settings(shapes.line(line) for line in np.flatnonzero(is_setting).tolist())
-    return Reading(source, shapes, kinds, Log(format_name, params=params))
+    log = Log(format_name, params=params | figures)
+    return Reading(source, shapes, kinds, log, first, [kind.lines for kind in kinds])
 
 
 def complete(reading: Reading, wordings: Mapping[EventKind, str]) -> bool:
@@ -110,6 +116,8 @@ def _note_plan(reading: Reading, lead: Kind) -> None:
         log.planned_steps = log.planned_steps or int(lead.planned["step"])
     elif epochs and "batches" in lead.marks and 0 < (planned := epochs * lead.marks["batches"][-1]) < 1e15:
         log.planned_steps = log.planned_steps or int(planned)
+    if step is not None and log.planned_steps and np.nanmax(step) > log.planned_steps:
+        log.planned_steps = None  # a later launch went further
     if epochs and "epoch" in lead.marks and log.status == "partial":
         last = epochs - (
             np.nanmin(lead.marks["epoch"], initial=1) == 0

@@ -2,132 +2,151 @@
 
 import numpy as np
 
+from losslake.arrays import Ints
+from losslake.formats.model import Scalar
 from losslake.formats.text.kinds import Column, Kind, all_lines
 from losslake.formats.text.words import words_of
 
 _NEAR = 6
 """Lines before the first record within which a lone `lr: 0.1` is a point and not a setting."""
 
+_MOST_PER_RECORD = 8
+"""Lines of one kind between two records. More are a dump, such as a model's layers."""
 
-def records_among(kinds: list[Kind]) -> list[Kind]:
-    """Empty for a file that is no training log."""
+
+def records_among(kinds: list[Kind]) -> tuple[list[Kind], dict[str, Scalar]]:
+    """The kinds to read, and the closing figures. No kinds for a file that is no training log."""
     has_epochs = any(_names_epochs(kind) and len(kind) > 1 for kind in kinds)
     proofs = [kind for kind in kinds if kind.rule or _proves_training(kind, has_epochs)]
     if not proofs:
-        return []
-    first = int(all_lines(proofs)[0])
-    kept = []
+        return [], {}
+    spine = all_lines([kind for kind in proofs if kind.rule] or proofs)
+    kept: list[Kind] = []
+    figures: dict[str, Scalar] = {}
     for kind in kinds:
         if kind not in proofs:
-            kind = _after_settings(kind, first, has_epochs)
-            kind.columns = [column for column in kind.columns if _is_measured(column, kind)]
-        elif not kind.rule:
-            kind.columns = [
-                c for c in kind.columns if c.is_marked or c.sense.is_outcome or kind.counts or c.is_real
-            ]
+            kind = _after_settings(kind, int(spine[0]))
+            if not len(kind):
+                continue
+            closing = [column for column in kind.columns if _is_closing_figure(column, kind, spine)]
+            figures |= {
+                column.name: float(column.points[-1])
+                for column in closing
+                if column.is_marked or column.sense.is_outcome
+            }
+            kind.columns = [c for c in kind.columns if c not in closing and _is_measured(c, kind, spine)]
         is_heading = (
-            not kind.layout.fields and not kind.is_bar and ("epoch" in kind.marks or "step" in kind.marks)
+            not kind.layout.fields
+            and not kind.is_bar
+            and bool({"epoch", "step", "batch"} & kind.marks.keys())
         )
-        if len(kind) and (kind.columns or kind.rule or is_heading or kind.has_own_epoch and len(kind) > 1):
+        if kind.columns or kind.rule or is_heading or (kind.has_own_epoch and len(kind) > 1):
             kept.append(kind)
-    return kept
+    return kept, figures
 
 
 def _names_epochs(kind: Kind) -> bool:
-    return kind.has_own_epoch and any(
-        word.startswith(("epo", "轮")) for c in kind.counts for word in words_of(c.label)
+    words = (word for count in kind.counts for word in words_of(count.label))
+    return kind.has_own_epoch and any(word.startswith(("epo", "épo", "轮", "эпо")) for word in words)
+
+
+def _says_loss(column: Column) -> bool:
+    """`cost` is as often a time, and a loss in percent is one of packets."""
+    meant = column.sense
+    is_spelled = "loss" in column.name.lower() or (
+        meant.canonical == "loss" and "cost" not in column.name.lower()
     )
+    return meant.is_loss and is_spelled and column.unit == ""
 
 
 def _proves_training(kind: Kind, has_epochs: bool) -> bool:
-    real = [
-        c
-        for c in kind.columns
-        if c.grain == "step" and not c.sense.is_time and c.unit in ("", "%", "dB") and c.is_real
+    measures = [
+        column
+        for column in kind.columns
+        if column.grain == "step" and not column.sense.is_time and column.unit in ("", "%", "dB")
+        if column.is_real or (column.sense.canonical == "loss" and column.is_marked and len(kind) > 2)
     ]
-    is_named = any(count.role != "unnamed" for count in kind.counts) and (
-        kind.has_own_epoch or kind.counter is not None
-    )
-    is_counted = is_named or kind.counter is not None
-    says_loss = [
-        c
-        for c in real
-        if c.sense.is_loss
-        and "loss" in c.name.lower()
-        and c.unit != "%"
-        or c.sense.canonical == "loss"
-        and not c.name.isascii()
-    ]
-    if says_loss and (is_named or kind.is_bar):
+    is_counted = kind.has_own_epoch or kind.counter is not None
+    is_named = is_counted and any(count.role != "unnamed" for count in kind.counts)
+    losses = [column for column in measures if _says_loss(column)]
+    if losses and (is_named or kind.is_bar):
         return True
     if len(kind) < 2:
         return False
-    if any(
-        c.sense.is_outcome and (is_named or c.sense.is_loss or c.split or c.sense.canonical) for c in real
-    ) and (is_counted or has_epochs):
-        return _moves(kind) or has_epochs
-    if any(
-        np.ptp(np.nan_to_num(c.points)) > 0 or np.isnan(c.points).all()
-        for c in says_loss
-        if c.sense.canonical or c.split or c.is_marked
+    is_moving = kind.is_bar or any(
+        _varies(kind.marks[name]) for name in ("epoch", "step", "batch") if name in kind.marks
+    )
+    outcomes = [column for column in measures if column.sense.is_outcome]
+    is_telling = _names_epochs(kind) or any(c.sense.is_loss or c.split or c.sense.canonical for c in outcomes)
+    if (
+        outcomes
+        and (is_moving or has_epochs)
+        and (is_telling or (is_named and any("err" not in c.sense.core for c in outcomes)))
     ):
-        return len(kind) > 2
-    if is_counted and len(kind) > 2 and _moves(kind) and real:
-        has_rate = any(column.sense.canonical == "lr" for column in real) and len(real) > 1
-        return (
-            _names_epochs(kind)
-            and any(c.sense.canonical != "lr" for c in real)
-            or has_rate
-            or any(c.split and not c.sense.core for c in real)
-        )
-    return False
-
-
-def _moves(kind: Kind) -> bool:
+        return True
+    if len(kind) < 3:
+        return False
+    if any(
+        _varies(c.points) for c in losses if c.sense.canonical or c.split or (c.is_marked and len(kind) > 9)
+    ):
+        return True
+    others = [column for column in measures if column.sense.canonical != "lr" and _varies(column.points)]
+    has_rate = any(column.sense.canonical == "lr" for column in measures)
     return (
-        any(np.ptp(kind.marks[name]) > 0 for name in ("epoch", "step", "batch") if name in kind.marks)
-        or kind.is_bar
+        is_moving
+        and bool(others)
+        and (_names_epochs(kind) or has_rate or any(column.split for column in others))
     )
 
 
-def _after_settings(kind: Kind, first: int, has_epochs: bool) -> Kind:
+def _varies(values: np.ndarray) -> bool:
+    return bool((values != values[0]).any())
+
+
+def _after_settings(kind: Kind, first: int) -> Kind:
     """Drop the lines that come well before training, unless they state a result that recurs in it."""
-    is_early = kind.lines < first - (_NEAR if kind.lines[-1] > first else 0)
-    if not is_early.any() or (kind.has_outcome and kind.lines[-1] > first):
+    recurs = kind.lines[-1] > first
+    is_early = kind.lines < first - (_NEAR if recurs else 0)
+    if not is_early.any() or (kind.has_outcome and recurs):
         return kind
-    if (
-        not kind.layout.fields
-        and kind.has_own_epoch
-        and (kind.counts[0].totals is not None or kind.lines[-1] > first)
-    ):
+    if kind.has_own_epoch and (recurs or (not kind.layout.fields and "epoch" in kind.planned)):
         return kind
-    return kind.take(~is_early)
+    is_baseline = any(column.split in ("eval", "test") and column.sense.canonical for column in kind.columns)
+    return kind.take(~is_early | (is_baseline & (kind.lines >= first - _NEAR)))
 
 
-def _is_measured(column: Column, kind: Kind) -> bool:
-    """Whether a number on a line that proves nothing by itself is still a measurement of this run."""
-    size, meant = len(column.points), column.sense
-    is_counted = kind.has_own_epoch or kind.counter is not None
-    if meant.is_outcome:
-        return (
-            column.is_real
-            and (column.is_marked or bool(meant.canonical or meant.split) or size > 1)
-            or column.is_marked
-            and bool(meant.canonical)
-        )
-    if meant.canonical:
-        return size > 1 or is_counted or not column.is_marked or len(words_of(column.name)) > 2
-    if (
-        kind.has_outcome
-        and (column.is_marked or column.is_real or column.split)
-        or meant.split
-        and not meant.core
-        and column.is_real
-        and size > 1
-    ):
-        return True
-    if size < 2 + (not is_counted) or not (
-        column.is_marked or is_counted and (column.is_real or meant.is_time)
-    ):
+def _is_closing_figure(column: Column, kind: Kind, spine: Ints) -> bool:
+    """A number stated after training that is of no evaluation, or that a tracker's summary repeats."""
+    if kind.lines[0] < spine[-1] or kind.counter is not None or kind.has_own_epoch:
         return False
-    return bool(np.ptp(np.nan_to_num(column.points)) > 0)
+    is_result = column.sense.is_outcome and (
+        column.split in ("eval", "test") or column.sense.canonical == "loss"
+    )
+    return not is_result or kind.layout.opening.startswith("wandb")
+
+
+def _is_measured(column: Column, kind: Kind, spine: Ints) -> bool:
+    """Whether a number on a line that proves nothing by itself is still a measurement of this run."""
+    meant = column.sense
+    is_counted = kind.has_own_epoch or kind.counter is not None
+    gaps = np.searchsorted(spine, kind.lines_with(column))
+    firsts = np.flatnonzero(np.diff(gaps, prepend=-1))
+    if meant.is_outcome:
+        is_known = bool(meant.canonical or meant.split)
+        return (column.is_real and (column.is_marked or is_known or len(gaps) > 1)) or (
+            column.is_marked and bool(meant.canonical)
+        )
+    if len(kind.columns) > 24 and not kind.has_outcome:
+        return False  # the settings, printed again by a later launch
+    if meant.canonical:
+        return len(firsts) > 1 or is_counted or len(words_of(column.name)) > 2
+    if kind.has_outcome:
+        return column.is_marked or column.is_real or column.split is not None
+    if kind.layout.is_aside or len(firsts) < 3 - is_counted or len(gaps) > _MOST_PER_RECORD * len(firsts):
+        return False
+    is_labelled = (
+        column.is_marked
+        or (column.is_real and (is_counted or meant.split is not None))
+        or (is_counted and meant.is_time)
+    )
+    return is_labelled and _varies(column.points[firsts])

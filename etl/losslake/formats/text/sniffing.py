@@ -5,12 +5,14 @@ from weakref import WeakKeyDictionary
 
 from losslake.decode import Source
 from losslake.decode.source import HEAD_BYTES
+from losslake.formats.text.captures import kind_of_capture
 
 _OTHER_NAME = re.compile(
     r"(?i)\.(?:py[ixw]?|[ch](?:pp|c|xx|uh?)?|cu|java|[jt]sx?|go|rs|rb|lua|jl|m|r|sh|bash|bat|ps1|sbatch|sql|tex|bib|"
     r"html?|css|xml|svg|md|markdown|rst|adoc|ya?ml|toml|ini|cfg|conf|lock|patch|diff|prototxt|ipynb|csv|tsv)$"
     r"|^(?:readme|changelog|changes|licen[cs]e|notice|makefile|dockerfile|requirements|vocab|merges)(?:$|[._-])"
 )
+_LOG_IN_MARKDOWN = re.compile(r"(?i)(?<![a-z])logs?(?![a-z]).{0,40}\.md$")
 _LOG_NAME = re.compile(
     r"(?i)log|\.(?:out|err|[oe]\d+|stdout|stderr)\b|nohup|slurm|stdout|stderr|output|console"
 )
@@ -24,7 +26,8 @@ _SMALL = 4 << 20
 
 def may_be_console(source: Source) -> bool:
     """Code and documents never are, though they may quote a log."""
-    return not _OTHER_NAME.search(source.name) and bool(source.text_head)
+    is_other = _OTHER_NAME.search(source.name) and not _LOG_IN_MARKDOWN.search(source.name)
+    return not is_other and bool(source.text_head) and not kind_of_capture(source)
 
 
 def is_all_head(source: Source) -> bool:

@@ -55,6 +55,7 @@ _BARS = [
     )
 ]
 _BAR_TIMES = pattern(rf"(?:(?:\s|•|-|<)*(?:ETA: ?)?(?:{_RATE}|<clock>|-:--:--|# ?[mu]?s(?:/\w+)?\b))+")
+_KERAS_CLOCK = pattern(r"[\s-]*(<whole>)s\b(?!/)")
 _LAST_COUNT = pattern(r"\s<whole>/<whole>$")
 
 
@@ -76,7 +77,9 @@ def messages(template: str) -> list[Message]:
         if bar := form.search(template):
             times = _BAR_TIMES.match(template, bar.end())
             rest = _LAST_COUNT.sub("", template[times.end() if times else bar.end() :])
-            return [_message(f"{template[: bar.start()]} | {rest}")._replace(bar=_counter(bar))]
+            spent = _KERAS_CLOCK.match(template, bar.end())
+            state = _message(f"{template[: bar.start()]} | {rest}")
+            return [state._replace(bar=_counter(bar), bar_clock=slot_of(spent[1]) if spent else None)]
     return [_message(template)]
 
 

@@ -170,7 +170,8 @@ def sense(label: str) -> Sense:
         is_loss=is_loss,
         is_outcome=is_loss or (is_score and not is_time and not is_setting),
         is_time=is_time,
-        is_noise=not _FORECASTS.isdisjoint(words)
+        is_noise=words == ("v", "num")
+        or not _FORECASTS.isdisjoint(words)
         and not is_loss
         or (0 < len(words) < 3 and words[-1] in _NOISE),
         is_echo=has_echo(label) or (bool(words) and words[0] in ("min", "max") and (is_loss or is_score)),

@@ -36,6 +36,7 @@ _MODULES = {
     "modded-nanogpt": "modded",
     "huggingface-console": "huggingface",
 }
+NAMES = tuple(_MARKERS)
 _PATTERNS = {name: re.compile(marker) for name, marker in _MARKERS.items()}
 
 

@@ -9,10 +9,7 @@ from losslake.formats.text.reader import Reading
 from losslake.formats.trainers.declare import Line, Trainer, count_tokens, mark
 
 _STEP = r"\S*num_updates"
-_WALLS = {
-    name: name.removeprefix("train_") if name.count("train") > 1 else name
-    for name in ("train_wall", "train_train_wall")
-}
+_WALLS = {"train_wall": "train_wall"}
 _SUBSET = re.compile(r"valid on '([^']+)' subset")
 _SPEECH = re.compile("audio|speech|wav2vec|hubert")
 
@@ -86,7 +83,7 @@ TRAINER = Trainer(
             "epoch",
             r'\{"epoch": #, "train_.*num_updates',
             step=_STEP,
-            metrics=_WALLS,
+            metrics={"train_train_wall": "train_wall"},
             yields_to=("inner", "_epoch"),
         ),
         Line("valid", r'\{"epoch": #, "\S+_loss.*num_updates', "eval", _STEP),
