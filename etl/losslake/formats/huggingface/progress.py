@@ -11,6 +11,7 @@ from losslake.formats.records.axes import read_counters
 from losslake.formats.records.clocks import read_words, span_seconds
 from losslake.formats.records.columns import Numbers, Records, records_of
 from losslake.formats.records.json_lines import parse_lines
+from losslake.formats.records.json_text import without_preamble
 from losslake.formats.records.params import flatten
 from losslake.formats.records.trainer_history import add_history
 
@@ -19,7 +20,7 @@ _SWIFT_SIZE = re.compile(r"(\d{1,9}(?:\.\d+)?)M Params")
 
 
 def _opens_with_record(source: Source, *keys: bytes) -> bool:
-    head = source.text_head[:8192].lstrip()
+    head = without_preamble(source.text_head[:8192]).lstrip()
     return head.startswith(b'{"') and all(key in head for key in keys)
 
 

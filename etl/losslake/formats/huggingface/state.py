@@ -11,7 +11,7 @@ from losslake.errors import LogError, NotALogError
 from losslake.formats.model import CERTAIN, Event, Format, Log, Match, Problem
 from losslake.formats.records.columns import Records, records_of
 from losslake.formats.records.flat_json import read_flat
-from losslake.formats.records.json_text import check_nesting, parse, parse_leniently
+from losslake.formats.records.json_text import check_nesting, parse, parse_leniently, without_preamble
 from losslake.formats.records.params import flatten
 from losslake.formats.records.trainer_history import add_history
 
@@ -29,7 +29,7 @@ _NO_TOKENS = (
 
 
 def sniff(source: Source) -> Match | None:
-    head = source.head if source.head.startswith(b"{\n") else source.text_head
+    head = source.head if source.head.startswith(b"{\n") else without_preamble(source.text_head)
     if head[:256].lstrip().startswith(b"{") and _HISTORY.search(head) and not _JSON_LINES.match(head):
         return Match(CERTAIN, "it is a JSON object with a log_history")
     if source.name == _USUAL_NAME and head.lstrip().startswith(b"{"):

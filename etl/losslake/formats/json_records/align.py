@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from losslake.arrays import Ints
 from losslake.formats.model import Block, Log, Problem
 
 
@@ -28,16 +29,14 @@ def _align(log: Log) -> None:
         lead.step, log.step_basis = np.arange(1.0, len(lead.position) + 1), "ordinal"
     for block in others:
         if block.step is not None and lead.step is not None and log.step_basis == "logged":
-            if not (np.diff(lead.step) < 0).any():
-                _follow(block, lead, np.searchsorted(lead.step, block.step, "right") - 1)
-                continue
-        if block.epoch is not None and lead.epoch is not None:
+            _follow(block, lead, np.searchsorted(np.fmax.accumulate(lead.step), block.step, "right") - 1)
+        elif block.epoch is not None and lead.epoch is not None:
             _follow(block, lead, np.searchsorted(lead.epoch, block.epoch, "right") - 1)
         else:
             _spread(block, lead, log)
 
 
-def _follow(block: Block, lead: Block, rows: np.ndarray) -> None:
+def _follow(block: Block, lead: Block, rows: Ints) -> None:
     block.position = np.maximum.accumulate(lead.position[np.clip(rows, 0, len(lead.position) - 1)])
 
 
@@ -54,5 +53,5 @@ def _spread(block: Block, lead: Block, log: Log) -> None:
         block.epoch = lead.epoch[rows]
     if count < total - 1:
         name, lead_name = block.series[0].raw_name, lead.series[0].raw_name
-        message = f"{name} has no steps, so its {count:,} values were spread evenly over the {total:,} of {lead_name}"
+        message = f"{name} has no steps: its {count:,} values were spread over the {total:,} of {lead_name}"
         log.problems.append(Problem("warning" if total % count else "info", message))

@@ -8,60 +8,55 @@ from losslake.decode import Source
 from losslake.decode.source import HEAD_BYTES
 from losslake.formats.json_records.align import join_parts
 from losslake.formats.json_records.lines import is_json_lines
-from losslake.formats.json_records.shapes import Curves, Findings, Path
-from losslake.formats.model import Format, Log, Match, Split
+from losslake.formats.json_records.shapes import Curves, Findings, Path, is_timestamp
+from losslake.formats.model import Format, Log, Match
 from losslake.formats.records import names
 from losslake.formats.records.assemble import logs_of
 from losslake.formats.records.json_text import opens_as_json, parse_leniently
 from losslake.formats.records.page_exports import name_export
+from losslake.formats.records.split_files import name_split_file
 from losslake.normalize.vocabulary import SPLIT_WORDS
 
 NAME = "json"
 _PRINTED = re.compile(rb'"(?:stream_name|cells|nbformat)"\s*:')
 _LONG_AXIS = re.compile(rb"""(?i)["']\w*(?:step|epoch|iter|iteration)s?["']\s*:\s*\[\s*\d[\d\s,.]*\Z""")
 _LOG_KEY = re.compile(rb"(?i)loss|acc|step|epoch|iter|train|val|round|episode|\A\s*\[\s*\[")
-_CONTAINERS = {
-    "history",
-    "histories",
-    "metrics",
-    "log",
-    "logs",
-    "results",
-    "data",
-    "stats",
-    "curves",
-    "curve",
-}
-_CONTAINERS |= {"per", "by", "epoch", "epochs", "step", "steps", "batch", "iter", "records", "values", "list"}
+_CONTAINER = re.compile(
+    r"histor(?:y|ies)|(?:metric|log|result|stat|curve|epoch|step|iter|iteration|record|value)s?"
+    r"|data|per|by|batch|list"
+)
 
 
 def sniff(source: Source) -> Match | None:
     head = source.text_head
     if opens_as_json(head) and not _PRINTED.search(head, 0, 4096) and not is_json_lines(source):
-        return Match(65, "it is a JSON document with series of metrics") if _LOG_KEY.search(head) else None
+        is_likely = _LOG_KEY.search(head) or names.is_loss(source.name)
+        return Match(65, "it is a JSON document with series of metrics") if is_likely else None
     return None
 
 
 def read(source: Source) -> Iterator[Log]:
     """Gives nothing for a document without curves, which may yet be settings."""
-    if len(source.head) == HEAD_BYTES and not _LONG_AXIS.search(source.text_head):
-        if not _find(parse_leniently(source.text_head)[0], source).curves:
-            return
+    is_long = len(source.head) == HEAD_BYTES and not _LONG_AXIS.search(source.text_head)
+    if is_long and not _find(parse_leniently(source.text_head)[0], source).curves:
+        return
     documents, problems = parse_leniently(source.text.data)
     if len(documents) < 2 and problems and problems[0].severity == "error" and not _is_named_json(source):
         return  # printed text that happens to begin with a dict
     findings = _find(documents, source)
     runs = _by_run(findings.curves)
     for run_path, curves in runs.items():
-        for log in join_parts([log for each in curves for log in _logs(each, run_path, source)]):
+        for log in join_parts([log for each in curves for log in _logs(each, source)]):
             for path, params in findings.params.items():
                 if len(runs) == 1 or path[: len(run_path)] == run_path[: len(path)]:
                     log.params = params | log.params
             if len(runs) > 1:
                 log.path, log.label = None, "/".join(filter(None, (*run_path, log.label))) or None
             log.problems += problems
-            if documents and _is_tensorboard_export(documents[0]):
+            if _is_tensorboard_export(documents[0]):
                 name_export(log, source)
+            else:
+                name_split_file(log, source)
             yield log
 
 
@@ -71,37 +66,44 @@ def _is_named_json(source: Source) -> bool:
 
 def _find(documents: list[Any], source: Source) -> Findings:
     findings = Findings(source.name)
-    if documents and _is_tensorboard_export(documents[0]):
-        findings.visit({"loss": documents[0]}, ())
-    elif len(documents) == 1 and isinstance(documents[0], list) and names.is_loss(source.name):
-        findings.visit(documents[0], ()) or findings.visit({source.name.rpartition(".")[0]: documents[0]}, ())
-    elif documents:
-        findings.visit(documents[0] if len(documents) == 1 else documents, ())
+    root = documents[0] if len(documents) == 1 else documents
+    if not findings.visit(root, ()):  # a bare series, which only the file's name explains
+        name = "loss" if _is_tensorboard_export(root) else source.name.rpartition(".")[0]
+        if names.is_loss(name) and (
+            isinstance(root, list) or (isinstance(root, dict) and "".join(root).isdigit())
+        ):
+            findings.visit({name: root}, ())
     return findings
 
 
 def _is_tensorboard_export(document: Any) -> bool:
     first = document[0] if isinstance(document, list) and document else None
-    return isinstance(first, list) and len(first) == 3 and type(first[0]) is float and 1e9 < first[0] < 4e9
+    return isinstance(first, list) and len(first) == 3 and is_timestamp(first[0])
 
 
-def _names_run(key: str) -> bool:
-    words = set(names.words_of(key))
-    is_plain = bool(words) and words <= _CONTAINERS | set(SPLIT_WORDS) and not re.search(r"\d", key)
-    return not is_plain and not _names_metric(key)
+def _own_words(key: str) -> list[str]:
+    words = re.findall(r"\d+", key) + names.words_of(key)
+    return [word for word in words if word not in SPLIT_WORDS and not _CONTAINER.fullmatch(word)]
 
 
-def _names_metric(key: str) -> bool:
-    words = set(names.words_of(key)) - _CONTAINERS - set(SPLIT_WORDS)
-    return len(words) == 1 and names.is_measure(words.pop())
+def _run_depth(curves: Curves) -> int:
+    """How many of the keys above some curves can name a run. The rest name a split, a metric or nothing.
+
+    `focal_loss` names a run above `train_loss` and `val_loss`, and a metric above `train` and `val`.
+    """
+    are_named = any(names.is_measure(name) and _own_words(name) for name in curves.records.numbers)
+    for depth in range(len(curves.path), 0, -1):
+        words = _own_words(key := curves.path[depth - 1])
+        if words and not (names.is_measure(key) and (len(words) == 1 or not are_named)):
+            return depth
+    return 0
 
 
 def _by_run(curves: list[Curves]) -> dict[Path, list[Curves]]:
     """Keys such as `resnet` and `vgg` name runs if the same metrics lie under each."""
     runs: dict[Path, list[Curves]] = {}
     for each in curves:
-        depth = max((at + 1 for at, key in enumerate(each.path) if _names_run(key)), default=0)
-        runs.setdefault(each.path[:depth], []).append(each)
+        runs.setdefault(each.path[: _run_depth(each)], []).append(each)
     metrics = [
         {
             (each.path[len(path) :], name)
@@ -114,19 +116,14 @@ def _by_run(curves: list[Curves]) -> dict[Path, list[Curves]]:
     return runs if sum(map(len, metrics)) > len(set().union(*metrics)) else {(): curves}
 
 
-def _logs(curves: Curves, run_path: Path, source: Source) -> Iterator[Log]:
-    keys = curves.path[len(run_path) :]
-    prefix = "".join(f"{key}." for key in keys if _names_metric(key))
+def _logs(curves: Curves, source: Source) -> Iterator[Log]:
+    keys = curves.path[_run_depth(curves) :]
+    prefix = "".join(f"{key}." for key in keys if _own_words(key))
     records = curves.records
     if prefix:
-        records.numbers = {
-            name if names.axis_of(name) or names.is_loss(name) else _under(prefix, name): column
-            for name, column in records.numbers.items()
-        }
+        records.numbers = {_under(prefix, name): column for name, column in records.numbers.items()}
     # `training_history` holds validation curves too, but these then have names that say so.
-    splits: list[Split] = [
-        SPLIT_WORDS[word] for key in keys for word in names.words_of(key) if word in SPLIT_WORDS
-    ]
+    splits = [SPLIT_WORDS[word] for key in keys for word in names.words_of(key) if word in SPLIT_WORDS]
     for log in logs_of(records, NAME, source, is_known=curves.is_lists or bool(prefix)):
         for series in (series for block in log.blocks for series in block.series):
             series.split = series.split or (splits[-1] if splits else None)
@@ -134,6 +131,8 @@ def _logs(curves: Curves, run_path: Path, source: Source) -> Iterator[Log]:
 
 
 def _under(prefix: str, name: str) -> str:
+    if names.axis_of(name) or names.is_loss(name) or "time" in name.lower():
+        return name
     return prefix[:-1] if name.lower() in ("value", "values", "y") else prefix + name
 
 

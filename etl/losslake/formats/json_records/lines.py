@@ -11,14 +11,18 @@ from losslake.errors import NotALogError
 from losslake.formats.model import Format, Log, Match, Problem, Scalar
 from losslake.formats.records import names
 from losslake.formats.records.assemble import logs_of
+from losslake.formats.records.clocks import add_line_times
 from losslake.formats.records.columns import Records, records_of
 from losslake.formats.records.flat_json import read_flat
 from losslake.formats.records.json_lines import parse_lines
+from losslake.formats.records.json_text import without_preamble
 from losslake.formats.records.params import flatten
 from losslake.formats.records.reshape import long_form
+from losslake.formats.records.split_files import name_split_file
 
 NAME = "jsonl"
-_OBJECT_LINE = re.compile(rb'^[ \t]*\{ ?"[^\n]*\},?[ \t]*$', re.MULTILINE)
+_SAMPLE_LINES = 100
+_OBJECT_LINE = re.compile(rb'\{ ?".*\},?')
 _KEY = re.compile(rb'"([^"\\\n]{1,100})" ?:')
 # Printed text inside JSON, as Docker, Kaggle and logging libraries store it, is for the text readers.
 _PRINTED = re.compile(rb'"(?:log|message|msg|textPayload|data)": ?"[^"]{0,400}\d\.\d')
@@ -26,21 +30,21 @@ _ONE_LINE_NAMES = re.compile(r"(?i).*\.(?:jsonl|ndjson|log|log\.json|txt)|scalar
 
 
 def is_json_lines(source: Source) -> bool:
-    head = source.text_head[:16384] if source.text_head.count(b"\n", 0, 16384) > 8 else source.text_head
-    is_named = source.name.lower().endswith((".jsonl", ".ndjson"))
-    if head[:256].lstrip().startswith(b"[") and not is_named and b"\n{" not in head[4:]:
+    head = without_preamble(source.text_head)
+    if b'{"' not in head and b'{ "' not in head:
         return False
-    lines = [line for line in head.split(b"\n") if line.strip()] if b'{"' in head or b'{ "' in head else []
-    objects = sum(bool(_OBJECT_LINE.match(line)) for line in lines)
-    if not lines or lines[0].strip() in (b"{", b"[") or lines[0].rstrip().endswith(b"["):
+    lines = [line.strip() for line in head.split(b"\n", _SAMPLE_LINES)[:_SAMPLE_LINES] if line.strip()]
+    if source.name.lower().endswith((".jsonl", ".ndjson")):
+        return lines[0] not in (b"{", b"[") and not lines[0].startswith(b"[{")
+    if lines[0] in (b"{", b"[") or lines[0].startswith(b"[{") or lines[0].endswith((b"[", b"{")):
         return False
+    objects = sum(bool(_OBJECT_LINE.fullmatch(line)) for line in lines)
     if len(lines) == 1:
-        is_flat = b"[" not in head and head.count(b"{") == 1
-        return is_named or (objects == 1 and is_flat and bool(_ONE_LINE_NAMES.fullmatch(source.name)))
-    others = [line for line in lines[:-1] if not line.lstrip().startswith(b"{")]
-    return objects > 0 and (
-        is_named or len(others) <= objects / 4 or not re.search(rb"\d\.\d", b"".join(others))
-    )
+        is_flat = objects == 1 and b"[" not in head and head.count(b"{") == 1
+        return (is_flat and bool(_ONE_LINE_NAMES.fullmatch(source.name))) or head.startswith(b'{"env_info"')
+    # Numbers on the other lines make it a program's output, which the text readers take whole.
+    others = [line for line in lines[:-1] if not line.startswith(b"{")]
+    return objects > len(others) * 4 or (objects > 1 and not re.search(rb"\d\.\d", b"".join(others)))
 
 
 def sniff(source: Source) -> Match | None:
@@ -66,12 +70,14 @@ def read(source: Source) -> Iterator[Log]:
     if not _may_be_log(source):
         raise NotALogError("its JSON lines hold no training metrics")
     records, params, problems = _records(source.text)
+    add_line_times(records, source.text)
     logs = list(logs_of(records, NAME, source)) if len(records) else []
     if not logs:
         raise NotALogError("its JSON lines hold no training metrics")
     for log in logs:
         log.params = params | log.params
         log.problems += problems
+        name_split_file(log, source)
         yield log
 
 

@@ -9,6 +9,7 @@ Any of them may lie under further keys, which name a split, a metric, a run or n
 """
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ import numpy as np
 from losslake.formats.json_records.lines import take_settings
 from losslake.formats.model import Scalar
 from losslake.formats.records import names
-from losslake.formats.records.columns import Records, as_number, records_of
+from losslake.formats.records.columns import Records, as_number, is_missing, records_of
 from losslake.formats.records.params import flatten
 from losslake.formats.records.reshape import long_form
 from losslake.normalize.vocabulary import SPLIT_WORDS, split_name
@@ -25,18 +26,10 @@ from losslake.normalize.vocabulary import SPLIT_WORDS, split_name
 Path = tuple[str, ...]
 
 _INDEX = re.compile(r"(?i)(?:(epoch|step|iter|iteration|round)[ _:-]?)?(\d{1,15})")
-_RUN_NAMES = (
-    "name",
-    "run_name",
-    "model",
-    "model_name",
-    "experiment",
-    "run",
-    "run_id",
-    "fold",
-    "seed",
-    "trial",
+_PER_ITEM = re.compile(
+    r"(?i)(?:per|by)_?(?:class|sample|label|layer|fold)|classwise|^(?:fold|cv)_[a-z]|weights?$"
 )
+_RUN_NAMES = ("name", "run_name", "model", "model_name", "experiment", "run", "run_id", "fold", "seed")
 
 
 class Curves(NamedTuple):
@@ -57,21 +50,28 @@ class Findings:
         if path and path[-1].lower() in names.SETTING_FOLDERS:
             return False
         if isinstance(node, dict):
-            return self._visit_indexed(node, path) or self._visit_members(node, path)
-        if not (isinstance(node, list) and node):
+            objects = _indexed_records(node) or _pandas_records(node)
+            return self._visit_records(objects, path) if objects else self._visit_members(node, path)
+        if not (isinstance(node, list) and node and isinstance(node[0], dict)):
             return False
-        if isinstance(node[0], dict):
-            return self._visit_records([each for each in node if isinstance(each, dict)], path)
-        return self._visit_pairs(node, path)
+        objects = [each for each in node if isinstance(each, dict)]
+        return self._visit_runs(objects, path) or self._visit_records(objects, path)
+
+    def _visit_runs(self, objects: list[dict[str, Any]], path: Path) -> bool:
+        """A list of runs, each with curves of its own."""
+        if any((axis := names.axis_of(key)) and _is_count(objects[0][key], axis) for key in objects[0]):
+            return False
+        trial = Findings(self.file_name)
+        if not trial.visit(objects[0], ()) or max(len(each.records) for each in trial.curves) < 2:
+            return False
+        labels = _labels(objects)
+        self.curves += [each._replace(path=(*path, labels[0], *each.path)) for each in trial.curves]
+        self.params |= {(*path, labels[0], *inner): own for inner, own in trial.params.items()}
+        for label, each in zip(labels[1:], objects[1:], strict=True):
+            self.visit(each, (*path, label))
+        return True
 
     def _visit_records(self, objects: list[dict[str, Any]], path: Path) -> bool:
-        if not any((axis := names.axis_of(key)) and _is_count(objects[0][key], axis) for key in objects[0]):
-            trial = Findings(self.file_name)
-            if trial.visit(objects[0], ()) and max(len(each.records) for each in trial.curves) > 1:
-                labels = _labels(objects)  # a list of runs, each with curves of its own
-                return any(
-                    [self.visit(each, (*path, label)) for label, each in zip(labels, objects, strict=True)]
-                )
         keys = {key for each in (*objects[:200], objects[-1]) for key in _keys(each)}
         if not (long_form(list(keys)) or names.may_be_log([*keys, *path[-1:]], self.file_name)):
             return False
@@ -81,83 +81,120 @@ class Findings:
         self.curves.append(Curves(path, records_of(entries, np.flatnonzero(is_entry) + 1)))
         return True
 
-    def _visit_indexed(self, node: dict[str, Any], path: Path) -> bool:
-        matches = [_INDEX.fullmatch(key) for key in node] if _INDEX.fullmatch(next(iter(node), "")) else []
-        pairs = [(match, value) for match, value in zip(matches, node.values(), strict=False) if match]
-        if not pairs or len(pairs) < len(node) - 3:
-            return False
-        pairs.sort(key=lambda pair: int(pair[0][2]))
-        counts = [int(match[2]) for match, _ in pairs]
-        axis = (pairs[0][0][1] or ("epoch" if counts[-1] - counts[0] == len(counts) - 1 else "step")).lower()
-        if all(isinstance(value, dict) for _, value in pairs):
-            is_curve = pairs[0][0][1] or any(map(names.is_loss, _keys(pairs[0][1])))
-            has_lists = any(isinstance(value, list) and len(value) > 1 for value in pairs[0][1].values())
-            if not is_curve or (has_lists and not pairs[0][0][1]):
-                return False
-            has_axis = any(map(names.axis_of, pairs[0][1]))
-            objects = [value if has_axis else {axis: int(match[2])} | value for match, value in pairs]
-        elif all(map(_is_number, node.values())) and (name := self._curve_name(path)):
-            objects = [{axis: int(match[2]), name: value} for match, value in pairs]
-            path = path[:-1]
-        else:
-            return False
-        return self._visit_records(objects, path)
-
-    def _visit_pairs(self, node: list[Any], path: Path) -> bool:
-        """`[step, value]` or, from TensorBoard's page, `[wall time, step, value]`."""
-        width = len(node[0]) if isinstance(node[0], list) else 0
-        if width not in (2, 3) or not all(type(each) is list and len(each) == width for each in node):
-            return False
-        *stamps, steps, values = zip(*node, strict=True)
-        if not all(map(_is_number, values)) or not all(
-            type(step) in (int, float) and step % 1 == 0 for step in steps
-        ):
-            return False
-        if not (name := self._curve_name(path)) or (
-            stamps and not (_is_number(node[0][0]) and node[0][0] > 1e9)
-        ):
-            return False
-        columns = {"step": steps, name: values} | ({"wall_time": stamps[0]} if stamps else {})
-        self.curves.append(Curves(path[:-1], _records_of_lists(columns)))
-        return True
-
-    def _curve_name(self, path: Path) -> str | None:
-        name = path[-1] if path else self.file_name.rpartition(".")[0]
-        is_curve = names.is_loss(name) or (names.is_measure(name) and split_name(name)[0] is not None)
-        return name if is_curve or (path and name.lower() in SPLIT_WORDS) else None
-
     def _visit_members(self, node: dict[str, Any], path: Path) -> bool:
-        node = _from_pandas(node)
         lists = {key: value for key, value in node.items() if _is_number_list(value)}
-        taken = self._visit_lists(lists, path) if lists else set()
-        taken |= {key for key, value in node.items() if key not in lists and self.visit(value, (*path, key))}
+        keyed = {key: points for key, value in node.items() if (points := _keyed_points(value))}
+        taken = self._visit_lists(lists, path) | self._visit_keyed(keyed, path)
+        others = [key for key in node if key not in lists and key not in keyed]
+        taken |= {key for key in others if self.visit(node[key], (*path, key))}
         if taken:
             rest = {key: value for key, value in node.items() if key not in taken and not _is_long(value)}
             self.params.setdefault(path, {}).update(flatten(rest))
         return bool(taken)
 
+    def _measures(self, keys: Collection[str], path: Path) -> list[str]:
+        """The keys that name a metric, if they are about training. A score per class or fold is not."""
+        keys = [key for key in keys if not _PER_ITEM.search(key)]
+        if path and names.is_loss(path[-1]) and not _PER_ITEM.search(path[-1]):
+            return keys
+        measures = [key for key in keys if names.is_measure(key)]
+        is_training = (
+            any(names.is_loss(key) or names.axis_of(key) for key in keys)
+            or any(split_name(key)[0] == "train" or key.lower() == "train" for key in (*measures, *path))
+            or any("histor" in name.lower() for name in (self.file_name, *path))
+            or (bool(self.curves) and any(key.lower() in SPLIT_WORDS for key in path[-1:]))
+        )
+        return measures if is_training else []
+
+    def _visit_keyed(self, keyed: dict[str, dict[str, Any]], path: Path) -> set[str]:
+        """Series that carry their own steps. Those with a known metric's steps are metrics too."""
+        taken = set()
+        for measure in self._measures(keyed, path):
+            axes = {name: values for name, values in keyed[measure].items() if name != ""}
+            own = {
+                key: points[""]
+                for key, points in keyed.items()
+                if key not in taken and all(points.get(name) == axes[name] for name in axes)
+            }
+            if measure not in taken:
+                self.curves.append(Curves(path, _records_of_lists(axes | own), is_lists=True))
+                taken |= set(own)
+        return taken
+
     def _visit_lists(self, lists: dict[str, list[Any]], path: Path) -> set[str]:
         """Lists of one length are the columns of one table. Others, such as Adam's betas, are settings."""
-        is_under_measure = bool(path) and names.is_loss(path[-1])
-        measures = [key for key in lists if names.is_measure(key) or is_under_measure]
-        is_training = is_under_measure or any(names.is_loss(key) or names.axis_of(key) for key in lists)
-        is_training |= any(split_name(key)[0] == "train" for key in (*measures, *path))
-        is_training |= (
-            any(key.lower() in SPLIT_WORDS for key in path[-1:]) or "histor" in self.file_name.lower()
-        )
-        if not (measures and is_training):
-            return set()
+        measures = self._measures(lists, path)
         taken = set()
-        for length in dict.fromkeys(len(lists[key]) for key in measures):
-            own = {key: values for key, values in lists.items() if len(values) == length}
+        for length in dict.fromkeys(len(lists[key]) for key in measures if not _as_axis(key)):
             own = {
-                key: values for key, values in own.items() if length > 3 or key in measures or _as_axis(key)
+                key: values
+                for key, values in lists.items()
+                if len(values) == length and (length > 3 or key in measures or _as_axis(key))
             }
             taken |= set(own)
             has_axis = any(map(names.axis_of, own))
             columns = {(not has_axis and _as_axis(key)) or key: values for key, values in own.items()}
             self.curves.append(Curves(path, _records_of_lists(columns), is_lists=True))
         return taken
+
+
+def _indices(node: dict[str, Any]) -> tuple[str, dict[str, int]] | None:
+    """For keys such as `3` or `epoch_3`: what they count, and their numbers in rising order."""
+    if not (first := _INDEX.fullmatch(next(iter(node), ""))):
+        return None
+    found = sorted((int(match[2]), key) for key in node if (match := _INDEX.fullmatch(key)))
+    if len(found) < len(node) - 3:
+        return None
+    is_epochs = found[-1][0] - found[0][0] == len(found) - 1 and isinstance(node[found[0][1]], dict)
+    return (first[1] or ("epoch" if is_epochs else "step")).lower(), {key: count for count, key in found}
+
+
+def _indexed_records(node: dict[str, Any]) -> list[dict[str, Any]] | None:
+    axis, counts = _indices(node) or ("", {})
+    if not counts or not all(isinstance(node[key], dict) for key in counts):
+        return None
+    key = next(iter(counts))
+    # Bare numbers also count classes, folds and seeds; the last two then hold lists.
+    has_lists = any(isinstance(value, list) and len(value) > 1 for value in node[key].values())
+    if key.isdigit() and (has_lists or not any(map(names.is_loss, _keys(node[key])))):
+        return None
+    has_axis = any(map(names.axis_of, node[key]))
+    return [node[key] if has_axis else {axis: count} | node[key] for key, count in counts.items()]
+
+
+def _pandas_records(node: dict[str, Any]) -> list[dict[str, Any]] | None:
+    """Undo `DataFrame.to_json`: split, or by column with the row numbers as keys."""
+    columns, rows = node.get("columns"), node.get("data")
+    if isinstance(columns, list) and isinstance(rows, list) and all(isinstance(row, list) for row in rows):
+        return [dict(zip(map(str, columns), row, strict=False)) for row in rows]
+    first = next(iter(node.values()), None)
+    if len(node) < 2 or not isinstance(first, dict) or next(iter(first), None) != "0":
+        return None
+    if not all(isinstance(each, dict) and each.keys() == first.keys() for each in node.values()):
+        return None
+    return [{key: each[row] for key, each in node.items()} for row in first]
+
+
+def _keyed_points(node: Any) -> dict[str, Any] | None:
+    """The axes of a series that has its own, and its values under the empty name."""
+    if isinstance(node, dict):
+        axis, counts = _indices(node) or ("", {})
+        if counts and all(_is_number(node[key]) for key in counts):
+            return {axis: tuple(counts.values()), "": [node[key] for key in counts]}
+        return None
+    width = len(node[0]) if isinstance(node, list) and node and isinstance(node[0], list) else 0
+    if width not in (2, 3) or not all(type(each) is list and len(each) == width for each in node):
+        return None
+    *stamps, steps, values = zip(*node, strict=True)
+    if not all(map(_is_number, values)) or not all(type(n) in (int, float) and n % 1 == 0 for n in steps):
+        return None
+    if stamps:  # as TensorBoard's page saves them
+        return {"wall_time": stamps[0], "step": steps, "": values} if is_timestamp(node[0][0]) else None
+    return {"step": steps, "": values}
+
+
+def is_timestamp(value: Any) -> bool:
+    return type(value) in (int, float) and bool(1e9 < value < 4e9)
 
 
 def _as_axis(key: str) -> str | None:
@@ -171,18 +208,6 @@ def _records_of_lists(columns: dict[str, Any]) -> Records:
     for name, values in columns.items():
         records.add_values(name, rows, values)
     return records
-
-
-def _from_pandas(node: dict[str, Any]) -> dict[str, Any]:
-    """Undo `DataFrame.to_json`, by column with the row numbers as keys, or split."""
-    columns, rows = node.get("columns"), node.get("data")
-    if isinstance(columns, list) and isinstance(rows, list) and all(isinstance(row, list) for row in rows):
-        return {"data": [dict(zip(map(str, columns), row, strict=False)) for row in rows]}
-    first = next(iter(node.values()), None)
-    if len(node) > 1 and isinstance(first, dict) and next(iter(first), None) == "0":
-        if all(isinstance(each, dict) and each.keys() == first.keys() for each in node.values()):
-            return {"data": [{key: each[row] for key, each in node.items()} for row in first]}
-    return node
 
 
 def _labels(runs: list[dict[str, Any]]) -> list[str]:
@@ -213,7 +238,9 @@ def _is_number(value: Any) -> bool:
 def _is_number_list(value: Any) -> bool:
     if not (isinstance(value, list) and value):
         return False
-    first = next((each for each in value if each is not None), "")
+    first = next(
+        (each for each in value if each is not None and not (type(each) is str and is_missing(each))), ""
+    )
     return _is_number(first[0] if isinstance(first, list) and len(first) == 1 else first)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from losslake.arrays import Floats
 from losslake.decode import Source
 from losslake.formats.model import Block, Log
 from losslake.formats.records import names
@@ -14,6 +15,7 @@ from losslake.formats.records.columns import Records
 from losslake.formats.records.reshape import separate_runs, widen
 from losslake.formats.records.splits import add_series, find_kinds
 from losslake.formats.records.trainer_history import add_history, is_history
+from losslake.normalize.vocabulary import split_name
 
 _TRAINERS_FILES = {"metrics.csv", "results.csv", "summary.csv", "progress.csv", "metrics.json", "result.json"}
 _PARAMETER_COUNTS = ("n_parameters", "num_parameters", "n_params", "num_params", "total_params")
@@ -25,7 +27,7 @@ def logs_of(records: Records, format_name: str, source: Source, *, is_known: boo
     drop_row_numbers(records)
     totals = read_counters(records)
     axes = choose_axes(records)
-    if not (is_known or _is_log(records, axes, source.name)):
+    if not (is_known or is_history(records) or _is_log(records, axes, source.name)):
         return
     kinds = find_kinds(records)
     for label, own in separate_runs(records, axes, kinds.codes, kinds.column).items():
@@ -51,12 +53,15 @@ def _add_block(log: Log, records: Records, axes: Axes, totals: dict[str, int]) -
     kinds = find_kinds(records)
     step, epoch, batch = (None if name is None else records.pop(name) for name in axes)
     block = Block(records.position, step=step, epoch=epoch, batch=batch)
+    for name, (rows, values) in list(records.numbers.items()):  # mmengine gives `iter` and `step` alike
+        if step is not None and names.axis_of(name) and np.array_equal(values, step[rows]):
+            del records.numbers[name]
     if total := totals.get(axes.batch or axes.step or ""):
         if epoch is None and batch is None:
             log.planned_steps = total
         elif batch is not None or (step is not None and (np.diff(step) < 0).any()):
             block.batches = np.full(len(records), float(total))
-    add_clocks(block, records)
+    add_clocks(block, records, log.problems)
     add_series(block, records, kinds)
     if block.series:
         log.blocks.append(block)
@@ -71,6 +76,8 @@ def _take_settings(log: Log, records: Records, axes: Axes) -> None:
             value = float(column.values[0])
             log.params[name] = int(value) if value.is_integer() else value
             log.parameters = value if name in _PARAMETER_COUNTS else log.parameters
+            if name in ("max_steps", "total_steps") and axes.step and 0 < value < 2**62:
+                log.planned_steps = int(value)
             del records.numbers[name]
     for name, words in records.words.items():
         if len(words) == len(records) > 1 and len(distinct := set(words.values())) == 1:
@@ -82,8 +89,12 @@ def _is_log(records: Records, axes: Axes, file_name: str) -> bool:
     measured = [name for name in records.numbers if name not in axes]
     if not measured or not names.may_be_log([*axes.names, *measured, *records.words], file_name):
         return False
+    is_prose = any(len(next(iter(words.values()))) > 200 for words in records.words.values())
+    if is_prose and not any(map(names.is_loss, measured)):
+        return False
     if axes.names:
         lead = records.numbers[axes.epoch or axes.names[0]].values
+        lead = lead[np.isfinite(lead)]
         gaps = np.diff(lead)
         is_shuffled = len(gaps) > 4 and (gaps < 0).sum() > 0.6 * (gaps > 0).sum() and (gaps > 0).any()
         # A table of trials gives each one's best epoch, or the same number of epochs.
@@ -92,6 +103,7 @@ def _is_log(records: Records, axes: Axes, file_name: str) -> bool:
             return False
         return any(map(names.is_measure, measured)) or len(records) > 2
     others = [name for name in measured if not names.is_measure(name) and "time" not in name.lower()]
+    others = [name for name in others if split_name(name)[0] is None]
     kind_column = find_kinds(records).column
     labels = [name for name in records.words if name not in records.numbers and name != kind_column]
     labels = [
@@ -103,7 +115,9 @@ def _is_log(records: Records, axes: Axes, file_name: str) -> bool:
     return len(records) > 1 and not labels and not is_trials and 2 * len(others) < len(measured)
 
 
-def _repeats_in_order(values: np.ndarray) -> bool:
+def _repeats_in_order(values: Floats) -> bool:
     """Many short runs, or evaluations that count for themselves, go back to the same few values."""
     restarts = values[1:][values[1:] < values[:-1]]
-    return bool((restarts == values[0]).mean() > 0.8 or (np.diff(restarts) > 0).mean() > 0.8)
+    return bool(
+        (restarts == values[0]).mean() > 0.8 or (np.diff(restarts) > 0).sum() > 0.8 * (len(restarts) - 1)
+    )

@@ -32,6 +32,9 @@ def read_counters(records: Records) -> dict[str, int]:
         }
         if found:
             rows = sorted(found)
+            records.words[name] = {row: word for row, word in records.words[name].items() if row not in found}
+            if not records.words[name]:
+                del records.words[name]
             records.add(name, np.array(rows), np.array([float(found[row][1]) for row in rows]))
             if (total := found[rows[-1]][2]) and len(total) < 16:
                 totals[name] = int(total)

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime
 
 import numpy as np
 
 from losslake.arrays import Floats
-from losslake.formats.model import Block
+from losslake.decode import Text
+from losslake.formats.model import Block, Problem
 from losslake.formats.records.columns import Records
+from losslake.formats.records.dates import read_stamps
 from losslake.formats.records.names import words_of
 
 _UNITS = {"ms": 0.001, "millis": 0.001, "milliseconds": 0.001, "us": 1e-6}
@@ -35,7 +36,6 @@ _PER_STEP = re.compile(
 
 _CLOCK_FACE = re.compile(r"(?:(\d+) days?,? )?(\d+):(\d\d):(\d\d(?:\.\d+)?)")
 _SPAN_PART = re.compile(r"(\d+(?:\.\d+)?) ?([a-z]+) ?")
-_COMPACT_DATE = re.compile(r"(\d{4})[-/.]?(\d\d)[-/.]?(\d\d)[ T_-](\d\d)[-:_]?(\d\d)[-:_]?(\d\d)")
 
 
 def span_seconds(text: str) -> float:
@@ -50,17 +50,6 @@ def span_seconds(text: str) -> float:
     return float(sum(float(number) * _UNITS.get(unit, np.nan) for number, unit in parts))
 
 
-def _date_seconds(text: str) -> float:
-    """Only dates that begin with the year: in 01/02/2024 the order is unknown."""
-    try:
-        if compact := _COMPACT_DATE.fullmatch(text):
-            text = "{}-{}-{}T{}:{}:{}".format(*compact.groups())
-        moment = datetime.fromisoformat(text.replace("/", "-").removesuffix(" UTC"))
-    except ValueError:
-        return np.nan
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if ":" in text else np.nan
-
-
 def read_words(records: Records, name: str, read: Callable[[str], float]) -> Floats | None:
     """A column of text as numbers, NaN where `read` finds none. None if it finds none at the start."""
     words = records.words.get(name)
@@ -71,7 +60,15 @@ def read_words(records: Records, name: str, read: Callable[[str], float]) -> Flo
     return values
 
 
-def add_clocks(block: Block, records: Records) -> None:
+def add_line_times(records: Records, text: Text) -> None:
+    """The timestamps that decoding took off the lines, as one more column."""
+    if text.times is not None and "logged_at" not in records.numbers:
+        times = text.times[records.position - 1]
+        if len(rows := np.flatnonzero(~np.isnan(times))):
+            records.add("logged_at", rows, times[rows])
+
+
+def add_clocks(block: Block, records: Records, problems: list[Problem]) -> None:
     """Fill the block's clocks. Timestamps leave `records`; other times stay, as series."""
     for name in dict.fromkeys([*records.words, *records.numbers]):
         words = words_of(name) if len(name) < 60 else []
@@ -79,7 +76,7 @@ def add_clocks(block: Block, records: Records) -> None:
         kind = "".join(word for word in words if word not in _UNITS and word != "in")
         if not kind and (not units or len(units[0]) < 4):
             continue
-        if _STAMPS.fullmatch(kind) and (stamps := _stamps(records, name)) is not None:
+        if _STAMPS.fullmatch(kind) and (stamps := read_stamps(records, name, problems)) is not None:
             records.pop(name)
             block.logged_at = stamps if block.logged_at is None else block.logged_at
         elif any(pattern.fullmatch(kind) for pattern in (_RUNNING, _EITHER, _PER_EPOCH, _PER_STEP)):
@@ -92,14 +89,6 @@ def add_clocks(block: Block, records: Records) -> None:
         block.duration = block.step_seconds = None
     elif block.logged_at is not None or block.duration is not None:
         block.step_seconds = None
-
-
-def _stamps(records: Records, name: str) -> Floats | None:
-    if name not in records.numbers:
-        return read_words(records, name, _date_seconds)
-    first = records.numbers[name].values[0]
-    per_second = next((scale for scale in (1, 1e3, 1e6, 1e9) if 1e9 < first / scale < 4e9), None)
-    return records.dense(name) / per_second if per_second else None
 
 
 def _add_span(block: Block, kind: str, seconds: Floats) -> None:

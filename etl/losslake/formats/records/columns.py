@@ -1,6 +1,7 @@
 """Hold a file's records by column, and build those columns from parsed JSON."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -50,10 +51,20 @@ class Records:
         return len(self.position)
 
     def problems(self) -> list[Problem]:
-        if not self.long_lists:
-            return []
-        names = ", ".join(sorted(self.long_lists)[:10])
-        return [Problem("info", f"left out lists of over {LIST_LENGTH} values in one record: {names}")]
+        """What was left out of series that otherwise hold numbers."""
+        problems = []
+        for name, words in self.words.items():
+            odd = sorted(words) if name in self.numbers else []
+            if odd and len(odd) <= len(self.numbers[name].rows):
+                more = f", and {len(odd) - 1:,} more" if len(odd) > 1 else ""
+                message = f"left out {words[odd[0]][:40]!r} under {name[:80]}, which is no number{more}"
+                problems.append(Problem("warning", message, int(self.position[odd[0]])))
+        if self.long_lists:
+            names = ", ".join(sorted(self.long_lists)[:10])
+            problems.append(
+                Problem("info", f"left out lists of over {LIST_LENGTH} values in one record: {names}")
+            )
+        return problems
 
     def has(self, name: str) -> Mask:
         """Which records give a number for this name."""
@@ -121,13 +132,16 @@ class Records:
                 self.add(name, own_rows, _floats(own))
 
     def add_strings(self, name: str, rows: Ints, strings: Sequence[str]) -> None:
-        spelled = {string: number for string in set(strings) if (number := as_number(string)) is not None}
+        distinct = set(strings)
+        spelled = {string: number for string in distinct if (number := as_number(string)) is not None}
         if spelled:
             picked = [at for at, string in enumerate(strings) if string in spelled]
             self.add(name, rows[picked], np.array([spelled[strings[at]] for at in picked]))
+        known = {string for string in distinct if string in spelled or is_missing(string)}
+        if len(known) == len(distinct):
+            return
         pairs = zip(rows.tolist(), strings, strict=True)
-        if words := {row: string for row, string in pairs if string and string not in spelled}:
-            self.words.setdefault(name, {}).update(words)
+        self.words.setdefault(name, {}).update({row: word for row, word in pairs if word not in known})
 
     def add_objects(self, rows: Ints, objects: Sequence[dict[str, Any]], parent: str = "") -> None:
         shapes: dict[tuple[str, ...], list[int]] = {}
@@ -171,8 +185,16 @@ def records_of(objects: Sequence[dict[str, Any]], position: Ints | None = None) 
 
 def as_number(text: str) -> float | None:
     """The number that the whole of `text` spells. A percentage stays as written: `12%` is 12."""
-    match = _SPELLED_NUMBER.fullmatch(text) if len(text) < 200 else None
+    if len(text) > 200:
+        return None
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("−", "-")
+    match = _SPELLED_NUMBER.fullmatch(text)
     return float(match[1] or match[2] or match[3]) if match else None
+
+
+def is_missing(text: str) -> bool:
+    return len(text) < 5 and text.lower() in ("", "na", "n/a", "#n/a", "none", "null", "-", "--", "<na>")
 
 
 def _floats(values: Sequence[float]) -> Floats:

@@ -14,6 +14,7 @@ from losslake.formats.model import Problem
 
 _DECODER = json.JSONDecoder(parse_int=lambda text: int(text) if len(text) < 400 else float(text))
 _OPENING = re.compile(rb"""\s*+(?:\[\s*+){0,3}(?:\{\s*["'}]|\[\s*(?:"|\]\s*\Z|-?[\d.e-]+\s*,\s*[-\dN]))""")
+_PREAMBLE = re.compile(rb"(?:\s*+(?://|#|```)[^\n]*\n){1,50}")
 _BETWEEN_DOCUMENTS = re.compile(r"[\s,]*")
 _PLAIN = bytes(set(range(256)) - set(b'[]{}"'))
 _DEPTH_CHANGE = np.zeros(256, np.int8)
@@ -30,7 +31,18 @@ _WORDS |= {"True": "true", "False": "false", "None": "null"}
 
 
 def opens_as_json(head: bytes) -> bool:
-    return bool(_OPENING.match(head))
+    return bool(_OPENING.match(without_preamble(head)))
+
+
+def without_preamble(data: bytes) -> bytes:
+    """Blank out comments above the JSON and a Markdown fence around it. Lines keep their numbers."""
+    preamble = _PREAMBLE.match(data)
+    if not preamble:
+        return data
+    rest = data[preamble.end() :]
+    if b"```" in preamble[0] and rest.rstrip().endswith(b"\n```"):
+        rest = rest.rstrip()[:-3]
+    return b"\n" * preamble[0].count(b"\n") + rest
 
 
 def parse(data: bytes) -> Any:
@@ -43,6 +55,7 @@ def parse(data: bytes) -> Any:
 
 def parse_leniently(data: bytes, *, close: bool = True) -> tuple[list[Any], list[Problem]]:
     """The documents that follow each other in a file. With `close`, a broken one gives its whole records."""
+    data = without_preamble(data)
     check_nesting(data)
     try:
         return [orjson.loads(data)], []
@@ -58,7 +71,7 @@ def parse_leniently(data: bytes, *, close: bool = True) -> tuple[list[Any], list
     if close and not documents and (closed := _close(text[start : error.pos].encode())):
         documents += _documents(closed.decode())[0]
     rest = text[error.pos :].rstrip()
-    if "\n" not in rest and not re.search(r"[\]}]", rest):
+    if error.msg.startswith("Unterminated string") or not re.search(r"[\n\]}]", rest):
         message = "the JSON is cut off, as if still being written; its complete records were read"
         return documents, [Problem("warning", message)]
     message = f"the JSON is broken at line {error.lineno}, column {error.colno} ({error.msg})"

@@ -11,16 +11,16 @@ Role = Literal["step", "epoch", "batch"]
 
 # In order of preference. Names after the bar also occur outside training logs, or as settings.
 _AXES: dict[Role, str] = {
-    "step": "globalstep globalstepmaxsteps globaliter globaliteration currentsteps optimizerstep optstep "
-    "optimstep gradstep numupdates updatestep step iteration iter itr currentstep stepnum stepidx iternum "
-    "iterationnum iterationnumber stepnumber 步数 迭代 迭代次数 | globalsteps totalstep totaliter update steps "
-    "iterations iters it niter updates stepcount totaltimesteps timestepstotal timestep timesteps envstep "
-    "envsteps totalenvsteps totalsteps numsteps nupdates episode episodes episodenum episodenumber",
-    "epoch": "epoch currentepoch epochnum epochnumber epochno epochidx epochid epochindex numepoch globalepoch "
-    "epoca época epoche époque epoque epoka epocha эпоха 轮次 轮数 训练轮次 エポック 에폭 | epochs ep epocas "
-    "round rounds globalround serverround commround generation gen",
-    "batch": "batchidx batchindex batchid batchnum batchnumber batchno minibatch inneriter localstep "
-    "stepinepoch epochstep batchinepoch iterinepoch 批次 | batch batches",
+    "step": """globalstep globalstepmaxsteps globaliter globaliteration currentsteps optimizerstep optstep
+        optimstep gradstep numupdates updatestep step iteration iter itr currentstep stepnum stepidx iternum
+        iterationnum iterationnumber stepnumber 步数 迭代 迭代次数 | globalsteps totalstep totaliter update
+        steps iterations iters it niter updates stepcount totaltimesteps timestepstotal timestep timesteps
+        envstep envsteps totalenvsteps totalsteps numsteps nupdates episode episodes episodenum""",
+    "epoch": """epoch currentepoch epochnum epochnumber epochno epochidx epochid epochindex globalepoch
+        epoca época epoche époque epoque epoka epocha эпоха 轮次 轮数 训练轮次 エポック 에폭
+        | epochs epoches numepoch ep epocas round rounds globalround serverround commround generation gen""",
+    "batch": """batchidx batchindex batchid batchnum batchnumber batchno minibatch inneriter localstep
+        stepinepoch epochstep batchinepoch iterinepoch 批次 | batch batches""",
 }
 
 
@@ -38,7 +38,8 @@ _AXIS_NAMES = {
 _FOLDER = re.compile(r"(?i)(?:trainer|time|progress|info|meta|general|misc|state|metrics|data|_)[./]?")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_a-zA-Z]+")
 _LOSS = re.compile(
-    r"(?i)(?<![a-z]g)(?<!^g)loss(?:es)?(?!less|y|om)|损失|p[eé]rdida|perte|perda|verlust|(?<![a-z])(?:nll|xent|elbo)"
+    r"(?i)(?<![a-z]g)(?<!^g)loss(?:es)?(?!less|y|om)|损失"
+    r"|(?<![a-z])(?:nll|xent|elbo|p[eé]rdida|perte|perda|verlust)(?![a-z])"
 )
 _MEASURE = re.compile(
     r"(?i)(?<![a-z])(?:acc|accs|accuracy|accuracies|ppl|perplexity|rewards?|rew|returns?|m?ap|auc|auroc|auprc"
@@ -46,8 +47,9 @@ _MEASURE = re.compile(
     r"|kld?|bp[bcd]|ndcg|mrr|cost|fitness|(?:f1|top_?[15])(?!\d))(?![a-z])|准确率|精度"
 )
 _SETTING = re.compile(
-    r"(?i)(?:.*[._/ -])?(?:batch_?size|bs|seed|weight_?decay|optimizer|dropout|momentum|warmup_?(?:steps|ratio)"
-    r"|(?:num|n|max|total|num_train)_?epochs|max_?(?:steps|iters)|(?:num|n)_(?:layers?|heads?|workers|classes)"
+    r"(?i)(?:.*[._/ -])?(?:batch_?size|bs|seed|weight_?decay|optimizer|dropout|momentum"
+    r"|warmup_?(?:steps|ratio)|(?:num|n|max|total|num_train)_?epochs|(?:max|total)_?(?:steps|iters)"
+    r"|(?:num|n)_(?:layers?|heads?|workers|classes)"
     r"|(?:n|num|total|trainable)_param(?:eter)?s|hidden_?(?:size|dim)|grad(?:ient)?_accum\w*|env_info"
     r"|model_name(?:_or_path)?|output_dir)"
 )
@@ -59,6 +61,7 @@ _SAMPLE = re.compile(
     r"|conversations|input_ids|labels?|predictions?|pred|predicted\w*|y_?(?:true|pred)|ground_?truth|target"
     r"|image_?(?:id|path|name)|file_?name|actions?|obs|observations?|state)"
 )
+_ROW_LABEL = re.compile(r"(?i)|unnamed: ?\d+|index|split|mode|phase")
 _LOG_FILE = re.compile(r"(?i)(?<![a-z])logs?(?![a-z])|metric|histor|progress|loss|curve|scalars|train\w*stat")
 
 
@@ -133,8 +136,9 @@ def may_be_log(names: Collection[str], file_name: str) -> bool:
         return True
     if any(axis.is_sure for axis in axes):
         return is_named_as_log(file_name)
+    names = [name for name in names if "time" not in name.lower() and not _ROW_LABEL.fullmatch(name)]
     splits = {split_name(name)[0] for name in measures}
-    return (has_loss or {"train", "eval"} <= splits) and 2 * len(measures) >= len(names) - 2
+    return (has_loss or {"train", "eval"} <= splits) and 2 * len(measures) >= len(names) - 1
 
 
 def _is_about_data(name: str) -> bool:

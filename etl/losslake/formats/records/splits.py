@@ -103,6 +103,10 @@ def add_series(block: Block, records: Records, kinds: Kinds) -> None:
             if len(own.rows):
                 split = "eval" if scored.fullmatch(name) else kind.split
                 block.series.append(Series(name, own.values, own.rows, split, kind.dataset, grain=kind.grain))
+    for series in block.series:
+        # An AverageMeter has `val`, its latest value, beside `avg`.
+        if series.raw_name.endswith("_val") and f"{series.raw_name[:-4]}_avg" in records.numbers:
+            series.metric = series.raw_name
     _mend_evaluation_steps(block, records, kinds)
     if _is_openmmlab(records) and block.step is not None:
         # There, and in detectron2, `time` is the seconds that one iteration took.
@@ -116,7 +120,8 @@ def add_series(block: Block, records: Records, kinds: Kinds) -> None:
 
 
 def _evaluates(series: Series) -> bool:
-    return (split_name(series.raw_name)[0] or series.split) in ("eval", "test")
+    stated = None if series.metric else split_name(series.raw_name)[0]
+    return (stated or series.split) in ("eval", "test")
 
 
 def _mend_evaluation_steps(block: Block, records: Records, kinds: Kinds) -> None:
@@ -180,7 +185,7 @@ def _set_batches_apart(series: Series, is_batch: Mask) -> list[Series]:
         (column.where(is_batch), "batch"),
     ]
     return [
-        Series(series.raw_name, part.values, part.rows, series.split, series.dataset, grain=grain)
+        Series(series.raw_name, part.values, part.rows, series.split, series.dataset, series.metric, grain)
         for part, grain in parts
         if len(part.rows)
     ]

@@ -8,18 +8,20 @@ from typing import Any
 from losslake import limits
 from losslake.decode import Source
 from losslake.decode.encoding import to_utf8
-from losslake.errors import LogError, NotALogError
+from losslake.errors import NotALogError
 from losslake.formats.model import Format, Log, Match, Problem
 from losslake.formats.records import names
-from losslake.formats.records.json_text import opens_as_json, parse_leniently
+from losslake.formats.records.json_text import opens_as_json, parse_leniently, without_preamble
 from losslake.formats.records.params import flatten
 
 NAME = "settings"
 _YAML = (".yaml", ".yml")
 _SETTINGS_NAME = re.compile(
     r"(?i)(?:.*[-_.])?(?:config|configs|configuration|cfg|conf|args|arguments|opt|opts|options|hyp|h?params|"
-    r"hyper_?param(?:eter)?s|parameters|settings|flags|variant|results?|summary|metrics)(?:[-_.].*)?"
+    r"hyper_?param(?:eter)?s|parameters|settings|flags|variant)(?:[-_.].*)?"
 )
+_FIGURES_NAME = re.compile(r"(?i)(?:.*[-_.])?(?:results?|summary|metrics|scores)(?:[-_.].*)?")
+_FIGURES_BYTES = 1 << 16
 _OTHER_NAME = re.compile(
     r"(?i)(?:tokenizer|special_tokens|added_tokens|vocab|(?:pre)?processor_config|chat_template|package|composer"
     r"|[tj]sconfig|dataset_info|\.|_config\.y|wandb-).*|.*\.index\.json"
@@ -47,11 +49,12 @@ def _is_settings(source: Source, stem: str) -> bool:
         return False
     if _SETTINGS_NAME.fullmatch(stem):
         return True
+    if source.size > _FIGURES_BYTES:  # predictions, or a score for each sample
+        return False
+    if _FIGURES_NAME.fullmatch(stem):
+        return True
     keys = {key.decode() for key in _KEY.findall(source.text_head[:8192])}
-    return (
-        source.size < 1 << 16
-        and sum(names.is_setting(key) or key in ("lr", "learning_rate", "epochs") for key in keys) > 1
-    )
+    return sum(names.is_setting(key) or key in ("lr", "learning_rate", "epochs") for key in keys) > 1
 
 
 def read(source: Source) -> Iterator[Log]:
@@ -75,12 +78,7 @@ def read(source: Source) -> Iterator[Log]:
             "model.",
             {key: value for key, value in settings.items() if key not in _LABEL_TABLES},
         )
-    try:
-        params = flatten(settings, prefix)
-    except LogError as error:
-        if "result" in stem or "metrics" in stem:  # a score for each sample
-            raise NotALogError("it holds too many figures to be a run's closing ones") from error
-        raise
+    params = flatten(settings, prefix)
     if params.get("total_flos") == 0:
         del params["total_flos"]
     above, folder = posixpath.split(source.folder)
@@ -96,7 +94,7 @@ def _parse(data: bytes, *, is_yaml: bool) -> tuple[Any, list[Problem]]:
     if is_yaml:
         from losslake.formats.settings.yaml_text import parse_yaml
 
-        return parse_yaml(data)
+        return parse_yaml(without_preamble(data))
     documents, problems = parse_leniently(data)
     return (documents[0] if documents else None), problems
 

@@ -6,10 +6,12 @@ from losslake.decode import Source
 from losslake.errors import NotALogError
 from losslake.formats.model import Format, Log, Match
 from losslake.formats.records.assemble import logs_of
+from losslake.formats.records.clocks import add_line_times
 from losslake.formats.records.columns import Records
 from losslake.formats.records.page_exports import name_export, wandb_runs
+from losslake.formats.records.split_files import name_split_file
 from losslake.formats.tables.cells import read_cells
-from losslake.formats.tables.layout import find_layout, is_tensorboard_export
+from losslake.formats.tables.layout import find_layout, has_header, is_tensorboard_export
 
 NAME = "csv"
 _SUFFIXES = (".csv", ".tsv")
@@ -19,7 +21,9 @@ def sniff(source: Source) -> Match | None:
     is_named = source.name.lower().endswith(_SUFFIXES)
     if layout := find_layout(source.text_head, source.name, is_named=is_named):
         return Match(70 if layout.header_line else 20, "it is a table with columns of metrics")
-    return Match(5, "of its name") if is_named and source.text_head else None
+    if is_named and source.text_head:  # to be dismissed, before or after the text reader has tried it
+        return Match(50 if has_header(source.text_head) else 5, "of its name")
+    return None
 
 
 def read(source: Source) -> Iterator[Log]:
@@ -27,9 +31,12 @@ def read(source: Source) -> Iterator[Log]:
     if layout is None:
         raise NotALogError("it is a table whose header names no training metrics")
     records, problems = read_cells(source.text, layout)
-    logs = list(_logs(records, source, is_export=is_tensorboard_export(layout.names))) if len(records) else []
+    add_line_times(records, source.text)
+    if not len(records):
+        raise NotALogError("it is a table with a header and no complete row of numbers")
+    logs = list(_logs(records, source, is_export=is_tensorboard_export(layout.names)))
     if not logs and source.name.lower().endswith(_SUFFIXES):
-        raise NotALogError("it is a table, but not of one metric after another in training")
+        raise NotALogError("its rows are no steps of a training, but trials, samples or the like")
     for log in logs:
         log.problems += problems
         yield log
@@ -45,6 +52,8 @@ def _logs(records: Records, source: Source, *, is_export: bool) -> Iterator[Log]
     for log in logs_of(records, NAME, source, is_known=is_export):
         if is_export:
             name_export(log, source)
+        else:
+            name_split_file(log, source)
         yield log
 
 

@@ -9,7 +9,6 @@ from losslake.formats.records.columns import Records
 from losslake.formats.tables.layout import Layout, header_names, is_numeric, split_line
 from losslake.formats.tables.spelling import to_plain_numbers
 
-_MISSING = {"", "na", "n/a", "#n/a", "none", "null", "-", "--", "<na>"}
 _NAMED_LINES = 10
 _BULK_BYTES = 1 << 13
 """Below this, Arrow's reader costs more to start than it saves."""
@@ -50,7 +49,7 @@ def _read_regular(body: bytes, layout: Layout) -> Records | None:
     for name, chunks in zip(layout.names, table.columns, strict=True):
         column = chunks.combine_chunks()
         if types[name] == pa.string():
-            _add_cells(records, name, rows.tolist(), [cell.strip() for cell in column.to_pylist()])
+            records.add_strings(name, rows, [cell.strip() for cell in column.to_pylist()])
         elif column.null_count < len(column):
             validity, data = column.buffers()
             values, own = np.frombuffer(data, np.float64, len(column)), rows
@@ -97,7 +96,7 @@ def _read_any(body: bytes, layout: Layout) -> tuple[Records, list[Problem]]:
         start += len(own_rows)
     to_plain_numbers(columns, layout.delimiter, position)
     for name, (rows, cells) in columns.items():
-        _add_cells(records, name, rows, cells)
+        records.add_strings(name, np.array(rows, np.int64), cells)
     return records, problems
 
 
@@ -108,15 +107,6 @@ def _join_quoted(lines: list[str]) -> list[str]:
         if lines[at] and (end := next(ends, None)):
             lines[at : end + 1] = [" ".join(lines[at : end + 1])] + [""] * (end - at)
     return lines
-
-
-def _add_cells(records: Records, name: str, rows: list[int], cells: list[str]) -> None:
-    missing = {cell for cell in set(cells) if len(cell) < 5 and cell.lower() in _MISSING}
-    if missing:
-        rows = [row for row, cell in zip(rows, cells, strict=True) if cell not in missing]
-        cells = [cell for cell in cells if cell not in missing]
-    if cells:
-        records.add_strings(name, np.array(rows), cells)
 
 
 def _misfits(short: list[int], long: list[tuple[int, int]], kept: int, layout: Layout) -> list[Problem]:

@@ -16,6 +16,7 @@ _NUMERIC = re.compile(r"(?i)[-+−]?(?:[\d.,][\d.,'\s]*(?:e[-+]?\d+)?%?|nan|inf)
 _HINT = re.compile(
     rb"(?i)loss|acc|step|ep|iter|train|val|round|gen|batch|update|lr|\xe8\xbd\xae|\xe6\x8d\x9f|\xd0\xbf\xd0\xbe"
 )
+_STATEMENT = re.compile(r"[:=] ?-?\d[\d.e-]*$| -?\d+\.\d+$|(?i:^(?:epoch|step|iter\w*) \d)")
 _RULE = re.compile(r"[-=+|:\s]*")
 _PARENTHESES = re.compile(r"\b(?:tensor|Tensor|array)\([^()\n]*\)")
 
@@ -66,13 +67,20 @@ def is_tensorboard_export(header: list[str]) -> bool:
     return [names.squeeze(name) for name in header] == ["walltime", "step", "value"]
 
 
+def has_header(head: bytes) -> bool:
+    """Whether the first line is a row of names, and so not a printed `epoch 1, loss 0.5`."""
+    line = head[:4096].partition(b"\n")[0].decode(errors="ignore")
+    cells = split_line(line, max(_DELIMITERS[:3], key=line.count))
+    return len(cells) > 1 and not any(is_numeric(cell) or _STATEMENT.search(cell) for cell in cells)
+
+
 def find_layout(head: bytes, file_name: str, *, is_named: bool) -> Layout | None:
     """The first line that names metrics and has rows of numbers below it.
 
     Unless the file `is_named` as a table, nearly all lines below must be such rows.
     """
     lines = head.split(b"\n", _TITLE_LINES + 2 * _SAMPLE_LINES)
-    if len(lines) > 2:
+    if len(lines) > 3:
         lines.pop()  # the rest of the head, or a line that may be cut
     for at, line in enumerate(lines[:_TITLE_LINES]):
         if not _HINT.search(line) or (not is_named and re.search(rb"\d\.\d{3}|[={]", line)):
@@ -82,31 +90,36 @@ def find_layout(head: bytes, file_name: str, *, is_named: bool) -> Layout | None
             cells = split_line(text, delimiter) if delimiter in text else []
             if delimiter == " " and cells[:1] == ["#"]:
                 cells = cells[1:]
-            if cells and _fits(cells, lines[at + 1 :], delimiter, is_named=is_named):
-                header = header_names(cells)
-                return Layout(delimiter, at + 1, header) if _names_metrics(header, file_name) else None
+            if not _names_metrics(cells, file_name):
+                continue
+            rows = [split_line(each.decode(errors="ignore"), delimiter) for each in lines[at + 1 :]]
+            rows = [row for row in rows if any(row) and row != cells][:_SAMPLE_LINES]
+            if rows and len(rows[0]) >= sum(map(bool, cells)) and _names_metrics(rows[0], file_name):
+                continue  # this line is a title, and the next the header
+            if (is_named and delimiter != " ") or _fit(rows, len(cells), delimiter):
+                return Layout(delimiter, at + 1, header_names(cells))
     return _single_column(lines, file_name)
 
 
-def _fits(header: list[str], lines: list[bytes], delimiter: str, *, is_named: bool) -> bool:
-    filled = [cell for cell in header if cell]
-    if len(header) < 2 or sum(map(is_numeric, filled)) * 2 >= len(filled):
-        return False
-    rows = [split_line(line.decode(errors="ignore"), delimiter) for line in lines[: 2 * _SAMPLE_LINES]]
-    rows = [row for row in rows if any(row) and row != header][:_SAMPLE_LINES]
-    if not rows or (not any(map(is_numeric, rows[0])) and len(rows[0]) >= len(filled)):
-        return False  # the next line is a better header
-    if is_named and delimiter != " ":
-        return len(filled) > 1 + (len(header) > 3) or len(rows[0]) == len(header) == len(filled) + 1
+def _fit(rows: list[list[str]], width: int, delimiter: str) -> bool:
+    """Words between spaces are as likely a sentence, so there nearly all must be numbers."""
+    rows = rows[1:] if rows and not any(map(is_numeric, rows[0])) else rows  # units
+    least = max(width - 1, 2) if delimiter == " " else width / 2
     fitting = sum(
-        len(row) == len(header) and 2 * sum(is_numeric(c) or not c for c in row) >= len(row) for row in rows
+        len(row) == width and sum(not cell or is_numeric(cell) for cell in row) >= least for row in rows
     )
-    return fitting >= 0.8 * len(rows) and (delimiter != " " or len(rows) > 1)
+    return fitting >= max(0.8 * len(rows), 2 if delimiter == " " else 1)
 
 
-def _names_metrics(header: list[str], file_name: str) -> bool:
+def _names_metrics(cells: list[str], file_name: str) -> bool:
+    filled = [cell for cell in cells if cell]
+    if len(cells) < 2 or 2 * sum(map(is_numeric, filled)) >= len(filled) or (len(filled) < 2 < len(cells)):
+        return False
+    header = header_names(cells)
     if is_tensorboard_export(header) or any(name.endswith("__MIN") for name in header):
         return True
+    if sum(bool(_STATEMENT.search(name)) for name in header) * 2 >= len(filled):
+        return False
     return names.may_be_log(header, file_name) or bool(long_form(header) and any(map(names.axis_of, header)))
 
 

@@ -3,6 +3,7 @@
 import re
 
 from losslake.errors import LogError
+from losslake.formats.records.names import axis_of
 
 _SPACED = r"[ '’\u00a0\u202f]"
 _TAIL = r"(?:[eE][-+]?\d+)?\s?%?"
@@ -17,29 +18,32 @@ def to_plain_numbers(
     columns: dict[str, tuple[list[int], list[str]]], delimiter: str, lines: list[int]
 ) -> None:
     """Change the cells in place. `0,25` anywhere in the table shows that `1,234` is a little over one."""
-    unusual = [name for name, (_, cells) in columns.items() if _UNUSUAL.search("\n".join(cells))]
-    if not unusual:
+    if not any(_UNUSUAL.search("\n".join(cells)) for _, cells in columns.values()):
         return
     distinct = {cell for _, cells in columns.values() for cell in cells if len(cell) < 100}
     pointed = {cell for cell in distinct if _POINTED.fullmatch(cell)}
     commaed = {cell for cell in distinct if _COMMAED.fullmatch(cell)}
-    has_points, has_commas = bool(pointed - commaed), bool(commaed - pointed)
+    only_pointed, only_commaed = pointed - commaed, commaed - pointed
+    either = {cell for cell in pointed & commaed if "," in cell or "." in cell}
     for name, (rows, cells) in columns.items():
         own = set(cells)
         # A table can mix the two, where one column was formatted and another was not.
-        is_commaed, is_pointed = bool(own & commaed - pointed), bool(own & pointed - commaed)
-        if is_commaed == is_pointed:
-            is_commaed = has_commas and not has_points if has_commas or has_points else delimiter == ";"
-            doubtful = next(
-                (cell for cell in cells if "," in cell and cell in pointed and cell in commaed), None
-            )
-            if doubtful and has_commas == has_points and delimiter != ";":
+        is_commaed, is_pointed = bool(own & only_commaed), bool(own & only_pointed)
+        doubtful = next((cell for cell in cells if cell in either), None)
+        if doubtful and is_commaed == is_pointed:
+            axis = axis_of(name)
+            if axis and axis.role != "epoch":  # steps are whole
+                is_commaed = "." in doubtful
+            elif bool(only_commaed) != bool(only_pointed):
+                is_commaed = bool(only_commaed)
+            elif "," in doubtful and delimiter != ";":
                 message = f"{doubtful} under {name} may have a decimal comma or a thousands mark"
-                raise LogError(
-                    f"{message}; save the table with plain numbers", lines[rows[cells.index(doubtful)]]
-                )
+                line = lines[rows[cells.index(doubtful)]]
+                raise LogError(f"{message}; save the table with plain numbers", line)
+            else:
+                is_commaed = "," in doubtful
         plain = {cell: cell.translate(_FROM_POINTED) for cell in own & pointed}
         plain |= {
-            cell: cell.translate(_FROM_COMMAED) for cell in own & commaed if is_commaed or cell not in plain
+            cell: cell.translate(_FROM_COMMAED) for cell in own & (commaed if is_commaed else only_commaed)
         }
         cells[:] = [plain.get(cell, cell) for cell in cells]
