@@ -40,6 +40,12 @@ def test_a_bad_line_costs_that_line_only_and_a_half_written_one_waits():
     assert sorted((each.position, each.severity) for each in log.problems) == [(2, "error"), (4, "warning")]
 
 
+@pytest.mark.parametrize(("ending", "steps"), [("3", [10, 20]), ("30", [10, 20, 30])])
+def test_a_last_line_without_its_end_counts_once_its_step_is_whole(ending, steps):
+    log = read_bytes(f"{RUN}/metrics/loss", f"{LINES}1700000002000 1.5 {ending}".encode())
+    assert [step for step, _ in points(log, "loss")] == steps
+
+
 def test_lines_of_the_first_clients_have_seconds_and_no_step():
     log = read_bytes(f"{RUN}/metrics/loss", b"1550000000 2\n1550000009 1\n")
     assert points(log, "loss") == [(None, 2), (None, 1)]

@@ -29,10 +29,18 @@ def calls(log):
 
 @pytest.mark.parametrize("old", [True, False])
 def test_numbers_are_kept_and_media_are_not(old):
-    row = {"loss": math.nan, "a.b": 1, "opt": {"lr": 0.5}, "top": "Infinity", "word": "x", "none": None}
+    row = {
+        "loss": math.nan,
+        "a.b": 1,
+        "opt": {"lr": 0.5},
+        "top": "Infinity",
+        "shown": "0.25",
+        "word": "x",
+        "none": None,
+    }
     row["weights"] = {"_type": "histogram", "count": 3}
     log = read_bytes(PATH, wandb_file([history(0, row, old)]))
-    assert list(series(log)) == ["loss", "a.b", "opt.lr", "top"]
+    assert list(series(log)) == ["loss", "a.b", "opt.lr", "top", "shown"]
     assert math.isnan(points(log, "loss")[0][1])
     assert points(log, "top", "logged_at") == [(START, math.inf)]
 

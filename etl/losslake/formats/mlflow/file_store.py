@@ -64,6 +64,8 @@ def _read_meta(text: str, log: Log) -> None:
 
 
 def _read_metric(data: bytes, name: str, log: Log) -> None:
+    if _goes_on_evenly(data):
+        data += b"\n"
     whole, _, unfinished = data.rpartition(b"\n")
     lines = data.count(b"\n")
     if unfinished.strip():
@@ -77,6 +79,13 @@ def _read_metric(data: bytes, name: str, log: Log) -> None:
         log.params[name] = float(tracks[0].values[0])
     else:
         run.add_metrics(log, tracks)
+
+
+def _goes_on_evenly(data: bytes) -> bool:
+    """Whether a last line without its line end has the very step that the two before it foretell."""
+    matches = [_LINE.fullmatch(line) for line in data[-300:].split(b"\n")[-3:]]
+    steps = [int(match[3]) for match in matches if match and match[3]]
+    return len(steps) == 3 and steps[2] - steps[1] == steps[1] - steps[0] > 0
 
 
 def _plain_lines(data: bytes, lines: int) -> Floats | None:

@@ -14,7 +14,8 @@ from losslake.formats.model import Log
 from losslake.formats.tracks import Track
 from losslake.normalize.vocabulary import meaning, split_name
 
-_NOT_FINITE = {"NaN": np.nan, "Infinity": np.inf, "-Infinity": -np.inf}
+_NUMBER = re.compile(r"NaN|-?Infinity|-?\d{1,30}(?:\.\d+)?(?:[eE][-+]?\d+)?", re.ASCII)
+"""Text that a script formatted before it logged it, and how some clients spell what JSON cannot."""
 _STEP_NAME = re.compile(
     r"(?i)(?:(?:train(?:er|ing)?|batch|charts|optim|progress|custom)[/_. ])?(?:train(?:ing)?[/_ ])?"
     r"(?:(?P<certain>global|optimizer|optim|opt|update|gradient)[_ ]?steps?"
@@ -40,7 +41,7 @@ class Table:
         for name, value in row.items():
             kind = type(value)
             if kind is str:
-                value = _NOT_FINITE.get(value)
+                value = float(value) if _NUMBER.fullmatch(value) else None
             elif kind is dict:
                 if "_type" not in value:  # histograms and media have a type
                     self._add_values(index, value, f"{prefix}{name}.")
