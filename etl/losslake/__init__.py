@@ -1,3 +1,65 @@
-"""Read training logs into a Parquet warehouse and query them."""
+"""Read training logs into a Parquet warehouse and query them.
+
+Each function is imported on first use, so that importing the package starts no engine.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from losslake.errors import LogError, LosslakeError, UsageError, WarehouseError
+
+if TYPE_CHECKING:
+    from losslake.charts import plot, report
+    from losslake.exporting import export
+    from losslake.inspection import inspect
+    from losslake.pipeline.coordinator import ingest, watch
+    from losslake.pipeline.preview import Frames, read
+    from losslake.pipeline.summary import IngestReport
+    from losslake.query import connect, scan, sql
+    from losslake.store.checking import check
+    from losslake.store.forgetting import forget
 
 __version__ = "0.1.0"
+__all__ = [
+    "Frames",
+    "IngestReport",
+    "LogError",
+    "LosslakeError",
+    "UsageError",
+    "WarehouseError",
+    "check",
+    "connect",
+    "export",
+    "forget",
+    "ingest",
+    "inspect",
+    "plot",
+    "read",
+    "report",
+    "scan",
+    "sql",
+    "watch",
+]
+
+_MODULES = {
+    "charts": ("plot", "report"),
+    "exporting": ("export",),
+    "inspection": ("inspect",),
+    "pipeline.coordinator": ("ingest", "watch"),
+    "pipeline.preview": ("Frames", "read"),
+    "pipeline.summary": ("IngestReport",),
+    "query": ("connect", "scan", "sql"),
+    "store.checking": ("check",),
+    "store.forgetting": ("forget",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"losslake.{module}"), name)
+    raise AttributeError(f"module 'losslake' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
+from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
 
 from losslake.decode import Source
@@ -33,12 +34,19 @@ def _built_in(module: str) -> list[Format]:
 
 
 @cache
+def _entry_points() -> list[EntryPoint]:
+    return sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.value)
+
+
+def plugin_versions() -> list[str]:
+    return [f"{entry.value}=={entry.dist and entry.dist.version}" for entry in _entry_points()]
+
+
+@cache
 def plugins() -> list[Format]:
     """Formats that other packages add. Each entry point names a `Format`."""
-    from importlib.metadata import entry_points
-
     found = []
-    for entry in entry_points(group=ENTRY_POINT_GROUP):
+    for entry in _entry_points():
         try:
             loaded = entry.load()
         except Exception as error:  # another package's code can raise anything

@@ -1,1 +1,1 @@
-"""Normalize decides names, steps, restarts, time and tokens once, and assembles logs into runs."""
+"""Normalize turns what a reader found into a run: names, steps, restarts, clock and tokens, decided once."""

@@ -13,7 +13,8 @@ def _words(text: str) -> list[str]:
 
 _SPLIT_SPELLINGS: dict[Split, str] = {
     "train": "train training trn tr 训练 训练集",
-    "eval": "eval val valid validation validate validating vali evaluation evaluate evaluating dev 验证 验证集",
+    "eval": "eval val valid validation validate validating vali evaluation evaluate evaluating dev "
+    "验证 验证集",
     "test": "test testing tst 测试 测试集",
     "system": "system",
 }

@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-FORMAT_VERSION = 1
-
 _TEXT, _INT, _REAL = pa.string(), pa.int64(), pa.float64()
 _TIME = pa.timestamp("us")
 _GOALS = pa.list_(pa.struct([("metric", _TEXT), ("goal", _TEXT)]))

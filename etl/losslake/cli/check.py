@@ -1,0 +1,35 @@
+"""`losslake check`."""
+
+import click
+
+from losslake.cli.options import say, warehouse_option
+from losslake.terminal import plain
+
+
+@click.command(short_help="Verify the warehouse.")
+@click.option(
+    "--repair", is_flag=True, help="Drop the runs in damaged files, so that they can be ingested again."
+)
+@warehouse_option
+@click.option("-q", "--quiet", is_flag=True, help="Print only faults.")
+def command(repair: bool, warehouse: str | None, quiet: bool) -> None:
+    """Verify every file's checksum and the keys between tables. Each fault comes with how to mend it.
+
+    \b
+    Example:
+      losslake check
+    """
+    from losslake.store.checking import check
+
+    faults = check(warehouse)
+    for fault in faults:
+        click.echo(plain(fault.what) + ("" if repair else f"\n  {fault.remedy}"))
+    if faults and repair:
+        faults = check(warehouse, repair=True, on_wait=say)
+        click.echo(
+            "Damaged files and the runs stored with them are set aside in damaged/. Ingest their logs again."
+        )
+    if faults:
+        raise SystemExit(1)
+    if not quiet:
+        click.echo("The warehouse is sound: its files, checksums and keys all hold.")

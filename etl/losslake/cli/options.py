@@ -1,0 +1,40 @@
+"""Options that several commands share."""
+
+import click
+
+from losslake.terminal import plain
+
+warehouse_option = click.option(
+    "-w",
+    "--warehouse",
+    metavar="DIR",
+    type=click.Path(file_okay=False),
+    help="The warehouse. [default: $LOSSLAKE_WAREHOUSE, else data/warehouse]",
+)
+views_option = click.option(
+    "--views",
+    metavar="PATH",
+    multiple=True,
+    type=click.Path(exists=True),
+    help="A .sql file, or a folder of them, to load beside the built-in views.",
+)
+config_option = click.option(
+    "--config",
+    metavar="FILE",
+    type=click.Path(exists=True, dir_okay=False),
+    help="A losslake.toml, besides those among or above the logs and in the working folder.",
+)
+format_option = click.option(
+    "-f",
+    "--format",
+    "style",
+    type=click.Choice(["table", "csv", "json"]),
+    default="table",
+    show_default=True,
+    help="How to print the rows.",
+)
+
+
+def say(message: str) -> None:
+    """Tell the user something that is not the command's output."""
+    click.echo(plain(message), err=True)

@@ -1,0 +1,146 @@
+"""Read `losslake.toml`, in which users declare what their logs do not say."""
+
+import difflib
+import math
+import posixpath
+import re
+import tomllib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from losslake.errors import UsageError
+
+FILE_NAME = "losslake.toml"
+READING_KEYS = ("format", "pattern")
+"""These say how to read a file. The other keys describe a run."""
+
+
+def _is_size(value: Any) -> bool:
+    return type(value) in (int, float) and 0 < value < math.inf
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str) and bool(value)
+
+
+def _is_texts(value: Any) -> bool:
+    return isinstance(value, list) and all(map(_is_text, value))
+
+
+def _is_table(value: Any, allowed: Callable[[Any], bool]) -> bool:
+    return isinstance(value, dict) and all(map(allowed, value.values()))
+
+
+_SIZE = (_is_size, "a number above zero")
+_TEXT = (_is_text, "text")
+_ONE_OR_MORE = (lambda value: _is_text(value) or _is_texts(value), "text or a list of texts")
+_KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "path": _ONE_OR_MORE,
+    **dict.fromkeys(("tokens_per_step", "batch", "sequence", "accumulation", "devices", "parameters"), _SIZE),
+    **dict.fromkeys(("group", "seed_group", "loss_unit", "format"), _TEXT),
+    "tags": (_is_texts, "a list of texts"),
+    "aliases": (lambda value: _is_table(value, _is_text), 'a table such as { objective = "loss" }'),
+    "goals": (
+        lambda value: _is_table(value, lambda goal: goal in ("min", "max")),
+        'a table of "min" or "max"',
+    ),
+    "pattern": _ONE_OR_MORE,
+}
+
+
+class Rule(NamedTuple):
+    where: str
+    paths: re.Pattern[str]
+    values: dict[str, Any]
+
+
+@dataclass
+class Config:
+    texts: dict[str, str] = field(default_factory=dict)
+    """Each file's text by its path. Files deeper in the tree, and later tables, override the others."""
+    rules: list[Rule] = field(init=False)
+
+    def __post_init__(self) -> None:
+        paths = sorted(self.texts, key=lambda path: (path.count("/"), path))
+        self.rules = [rule for path in paths for rule in _parse(path, self.texts[path])]
+
+    def for_file(self, path: str) -> dict[str, Any]:
+        rules = [rule for rule in self.rules if not rule.values.keys().isdisjoint(READING_KEYS)]
+        return {name: value for name, value in _combined(rules, [path]).items() if name in READING_KEYS}
+
+    def for_run(self, paths: Iterable[str]) -> dict[str, Any]:
+        """`paths` are the run's own and those of its files."""
+        found = _combined(self.rules, list(paths)) if self.rules else {}
+        return {name: value for name, value in found.items() if name not in READING_KEYS}
+
+
+def _combined(rules: list[Rule], paths: list[str]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for rule in rules:
+        if any(map(rule.paths.match, paths)):
+            for name, value in rule.values.items():
+                if name == "tags":
+                    value = list(dict.fromkeys([*found.get(name, []), *value]))
+                found[name] = found.get(name, {}) | value if isinstance(value, dict) else value
+    return found
+
+
+def _parse(path: str, text: str) -> list[Rule]:
+    try:
+        document = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{path}: {error}") from error
+    for key in document.keys() - {"runs"}:
+        hint = "; it belongs under [[runs]]" if key in _KEYS else _suggestion(key, ["runs"])
+        raise UsageError(f"{path}: unknown key {key!r}{hint}")
+    tables = document.get("runs", [])
+    if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
+        raise UsageError(f"{path}: write each entry under [[runs]], with two brackets")
+    return [_rule(path, f"{path}, [[runs]] number {at}", table) for at, table in enumerate(tables, 1)]
+
+
+def _suggestion(key: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(key, known, 1, 0.5)
+    return f"; did you mean {close[0]!r}?" if close else f"; the keys are {', '.join(known)}"
+
+
+def _rule(path: str, where: str, table: dict[str, Any]) -> Rule:
+    for key, value in table.items():
+        if key not in _KEYS:
+            raise UsageError(f"{where}: unknown key {key!r}{_suggestion(key, _KEYS)}")
+        if not _KEYS[key][0](value):
+            raise UsageError(f"{where}: {key} must be {_KEYS[key][1]}, not {value!r}")
+    if "path" not in table:
+        raise UsageError(f'{where}: path is missing; for every run below this file, use path = "**"')
+    values = dict(table)
+    globs = values.pop("path")
+    if isinstance(values.get("pattern"), str):
+        values["pattern"] = [values["pattern"]]
+    folder = posixpath.dirname(path)
+    choices = "|".join(_translate(folder, glob) for glob in ([globs] if isinstance(globs, str) else globs))
+    try:
+        return Rule(where, re.compile(f"(?s:{choices})(?:/|$)"), values)
+    except re.error as error:
+        raise UsageError(f"{where}: path {globs!r} is no valid pattern: {error.msg}") from error
+
+
+def _translate(folder: str, glob: str) -> str:
+    """As in .gitignore, a pattern covers all below what it names. With no slash, it matches at any depth."""
+    if "://" not in glob and not glob.startswith("/"):
+        glob = f"**/{glob}" if "/" not in glob.rstrip("/") and glob not in (".", "./", "..") else glob
+        scheme, mark, rest = escape_glob(folder).rpartition("://")
+        glob = scheme + mark + posixpath.normpath(posixpath.join(rest, glob))
+    wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+
+    def piece(found: re.Match[str]) -> str:
+        if found[1]:
+            members = "".join(each if each == "-" else re.escape(each) for each in found[1].removeprefix("!"))
+            return f"[{'^' * found[1].startswith('!')}{members}]"
+        return wildcards.get(found[0], re.escape(found[0]))
+
+    return re.sub(r"(?s)\*\*/|\*\*|\[([^\]]+)\]|.", piece, glob.rstrip("/"))
+
+
+def escape_glob(path: str) -> str:
+    return re.sub(r"[*?\[]", r"[\g<0>]", path)

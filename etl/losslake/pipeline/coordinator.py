@@ -1,0 +1,215 @@
+"""Ingest: list, plan, have workers read, and commit, in waves so that a long job keeps what it has done."""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+from losslake.discover.listing import Listing, find
+from losslake.errors import UsageError
+from losslake.limits import MIB
+from losslake.pipeline import links, settings
+from losslake.pipeline.plan import Planner, batches
+from losslake.pipeline.summary import FileNote, IngestedRun, IngestReport
+from losslake.pipeline.work import Job, Outcome, Unit, code_version
+from losslake.pipeline.workers import Workers, workers_for
+from losslake.store.catalog import Catalog
+from losslake.store.layout import PathLike, StoredFile, warehouse_path
+from losslake.store.rows import FileRow
+from losslake.store.shard import Removal
+from losslake.store.transaction import Writer, writing
+
+FIRST_WAVE_BYTES = 256 * MIB
+"""Per worker. Later waves are sized from the pace of the one before."""
+WAVE_SECONDS = 30
+
+Progress = Callable[[int, int], None]
+
+
+def ingest(
+    paths: PathLike | Iterable[PathLike],
+    warehouse: PathLike | None = None,
+    *,
+    config: PathLike | None = None,
+    force: bool = False,
+    workers: int | None = None,
+    scheduler: Any = None,
+    storage_options: Mapping[str, Any] | None = None,
+    on_progress: Progress = lambda done, total: None,
+    on_wait: Callable[[str], None] | None = None,
+) -> IngestReport:
+    """Read the logs under `paths` (files, folders or URLs) into the warehouse.
+
+    `config` names a `losslake.toml` beyond those found. `force` reads unchanged and forgotten files too.
+    `scheduler` is a Dask client or address, and `storage_options` go to fsspec. `on_progress` is given
+    the work done and the whole, and `on_wait` a message if another ingest has to finish first.
+    """
+    began, root, options = time.monotonic(), warehouse_path(warehouse), dict(storage_options or {})
+    given = [
+        os.path.expanduser(each) for each in ([paths] if isinstance(paths, str | os.PathLike) else paths)
+    ]
+    if workers is not None and workers < 1:
+        raise UsageError("workers must be 1 or more")
+    with writing(root, on_wait or _log) as writer, workers_for(workers, scheduler) as pool:
+        listing = find(given, options)
+        declared = settings.gather(listing, config, writer.manifest.configs, options)
+        job = Job(writer.staging, writer.folder, declared, code_version(), options, force)
+        report = _Ingest(writer, pool, listing, job, on_progress).run()
+    report.seconds = time.monotonic() - began
+    return report
+
+
+def watch(
+    paths: PathLike | Iterable[PathLike],
+    warehouse: PathLike | None = None,
+    *,
+    interval: float = 30,
+    **options: Any,
+) -> Iterator[IngestReport]:
+    """Ingest again and again, giving each report. It polls, since network file systems send no notice."""
+    given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    while True:
+        yield ingest(given, warehouse, **options)
+        options["force"] = False
+        time.sleep(interval)
+
+
+def _log(message: str) -> None:
+    import logging
+
+    logging.getLogger("losslake").warning(message)
+
+
+class _Ingest:
+    def __init__(
+        self, writer: Writer, pool: Workers, listing: Listing, job: Job, on_progress: Progress
+    ) -> None:
+        self.writer, self.pool, self.listing, self.job = writer, pool, listing, job
+        self._on_progress, self._done_weight, self._all_weight = on_progress, 0, 0
+        self._runs: dict[str, tuple[str, IngestedRun]] = {}
+        self._files: dict[str, list[FileRow]] = {}
+        self._warnings = 0
+
+    def run(self) -> IngestReport:
+        done: set[str] = set()
+        budget = float(FIRST_WAVE_BYTES * self.pool.count)
+        earlier: dict[str, list[FileRow]] | None = None
+        while True:
+            began = time.monotonic()
+            self.job.snapshot = self.writer.folder
+            planner = Planner(self.listing, Catalog(self.writer.folder, self.writer.manifest), self.job)
+            earlier = planner.catalog.by_path if earlier is None else earlier
+            units = planner.units(done)
+            planning = time.monotonic() - began
+            self._all_weight = self._done_weight + sum(unit.weight for unit in units)
+            wave = _first(units, budget)
+            if (
+                wave
+                or self.writer.manifest.configs != self.job.config.texts
+                or not self.writer.manifest.files
+            ):
+                done |= self._commit_wave(planner, wave, is_last=len(wave) == len(units))
+            if len(wave) == len(units):
+                return self._report(earlier)
+            budget *= min(max(WAVE_SECONDS, 10 * planning) / (time.monotonic() - began), 8)
+
+    def _commit_wave(self, planner: Planner, wave: list[Unit], is_last: bool) -> set[str]:
+        written: list[StoredFile] = []
+        removals: dict[str, Removal] = defaultdict(Removal)
+        done = self._process(wave, written) if wave else []
+        while done and (groups := links.linked(planner, done)):
+            joint = _disjoint(
+                planner, [paths.union(*(done[at][0].paths for at in units)) for units, paths in groups]
+            )
+            covered = set[str]().union(*(unit.paths for unit in joint))
+            for unit, outcome in done:
+                if not covered.isdisjoint(unit.paths):
+                    removals[outcome.shard].run_ids |= {row.run_id for row in outcome.files if row.run_id}
+                    removals[outcome.shard].paths |= unit.paths
+            self._all_weight += sum(unit.weight for unit in joint)
+            done = [each for each in done if covered.isdisjoint(each[0].paths)] + self._process(
+                joint, written
+            )
+        for unit, outcome in done:
+            for row in unit.known:
+                removal = removals[planner.catalog.shard_of[row]]
+                removal.paths.add(row.path)
+                removal.run_ids.update([row.run_id] if row.run_id else [])
+            self._note(unit, outcome)
+        texts = self.job.config.texts
+        self.writer.commit(written, removals, texts if is_last else self.writer.manifest.configs | texts)
+        return set[str]().union(*(unit.paths for unit, _ in done))
+
+    def _process(self, units: list[Unit], written: list[StoredFile]) -> list[tuple[Unit, Outcome]]:
+        done: list[tuple[Unit, Outcome]] = []
+        self._on_progress(self._done_weight, self._all_weight)
+        for batch, result in self.pool.run(self.job, batches(units, self.pool.count)):
+            written += result.written
+            done += zip(batch, result.outcomes, strict=True)
+            self._done_weight += sum(unit.weight for unit in batch)
+            self._on_progress(self._done_weight, self._all_weight)
+        return done
+
+    def _note(self, unit: Unit, outcome: Outcome) -> None:
+        before = {prior.run_id: self._runs.pop(prior.run_id, None) for prior in unit.priors}
+        for row, change, *_ in outcome.runs:
+            change = earlier[0] if (earlier := before.get(row.run_id)) else change  # type: ignore[assignment]
+            if change != "unchanged":
+                self._runs[row.run_id] = change, IngestedRun(row.run_id, row.name, row.format, row.points)
+        self._files |= {path: [] for path in unit.paths}
+        for file in outcome.files:
+            self._files[file.path].append(file)
+        self._warnings += outcome.warnings
+
+    def _report(self, earlier: dict[str, list[FileRow]]) -> IngestReport:
+        report = IngestReport(str(self.writer.root), warnings=self._warnings)
+        for change, run in sorted(self._runs.values(), key=lambda pair: pair[1].name):
+            (report.added if change == "added" else report.updated).append(run)
+        report.failed = [FileNote(*failure) for failure in self.listing.failures.items()]
+        for path, entry in self.listing.entries.items():
+            rows = self._files.get(path, earlier.get(path, []))
+            row = next((each for each in rows if each.outcome != "kept"), None)
+            if row is None:
+                continue
+            reason = row.reason or ""
+            if row.outcome == "settings" and row.run_id is None:
+                reason = "it holds settings, and no one run is beside it"
+            if row.outcome == "failed" or (row.run_id is None and path in self.listing.named):
+                report.failed.append(
+                    FileNote(path, reason if row.outcome == "failed" else f"it is no log: {reason}")
+                )
+            elif row.run_id is None or row.outcome == "forgotten":
+                report.skipped.append(FileNote(path, reason))
+            elif path not in self._files or self.job.is_unchanged(entry, earlier.get(path, [])):
+                report.unchanged += 1
+        report.failed.sort()
+        report.skipped.sort()
+        paths = [*self.listing.entries, *earlier] if self.job.config.rules else []
+        for rule in self.job.config.rules:
+            if not any(map(rule.paths.match, paths)):
+                report.notes.append(f"{rule.where}: its path matches no file")
+        return report
+
+
+def _first(units: list[Unit], budget: float) -> list[Unit]:
+    """A remainder under a quarter of the budget is not worth a wave of its own."""
+    weights = [unit.weight for unit in units]
+    if sum(weights) <= 1.25 * budget:
+        return units
+    for count, weight in enumerate(weights, 1):
+        budget -= weight
+        if budget <= 0:
+            return units[:count]
+    return units
+
+
+def _disjoint(planner: Planner, groups: list[set[str]]) -> list[Unit]:
+    """Units for the groups of paths. Two that draw in the same neighbours become one."""
+    holders: dict[str, Unit] = {}
+    for paths in groups:
+        unit = planner.unit(paths)
+        if shared := [holders[path] for path in unit.paths if path in holders]:
+            unit = planner.unit(unit.paths.union(*(each.paths for each in shared)))
+        holders |= dict.fromkeys(unit.paths, unit)
+    return list({id(unit): unit for unit in holders.values()}.values())

@@ -1,0 +1,143 @@
+"""Find runs from different units that may be one: copies, moved folders, and neighbours in a crowd.
+
+A link only has its units read again together. Whether they are one run is decided there.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from losslake.assemble.agreement import same_values
+from losslake.discover.folders import home
+from losslake.discover.listing import is_url
+from losslake.pipeline.plan import Planner
+from losslake.pipeline.work import Found, Outcome, Unit
+from losslake.store.catalog import RunRow
+
+_MOST_EARLIER = 16
+"""Past this many runs that a late log could continue, none is tried."""
+
+Node = int | str
+"""A unit by its index, or a stored run that is in no unit by its id."""
+
+
+def linked(planner: Planner, done: list[tuple[Unit, Outcome]]) -> list[tuple[set[int], set[str]]]:
+    """Each group of units to read again as one, with the paths of the stored runs that join them."""
+    parents: dict[Node, Node] = {}
+
+    def find(node: Node) -> Node:
+        while parents.setdefault(node, node) != node:
+            node = parents[node] = parents[parents[node]]
+        return node
+
+    for left, right in _Search(planner, done).pairs():
+        if left != right:
+            parents[find(left)] = find(right)
+    groups: dict[Node, tuple[set[int], set[str]]] = defaultdict(lambda: (set(), set()))
+    for node in list(parents):
+        units, paths = groups[find(node)]
+        if isinstance(node, int):
+            units.add(node)
+        else:
+            paths.update(row.path for row in planner.catalog.by_run[node])
+    return list(groups.values())
+
+
+class _Search:
+    def __init__(self, planner: Planner, done: list[tuple[Unit, Outcome]]) -> None:
+        self._planner, self._done = planner, done
+        self._unit_of = {prior.run_id: at for at, (unit, _) in enumerate(done) for prior in unit.priors}
+        self._fresh = [(at, run) for at, (_, outcome) in enumerate(done) for run in outcome.runs]
+        self._stored = [(self._node(run.run_id), run) for run in planner.catalog.runs.values()]
+
+    def _node(self, run_id: str) -> Node:
+        return self._unit_of.get(run_id, run_id)
+
+    def pairs(self) -> Iterator[tuple[Node, Node]]:
+        yield from self._same_id()
+        yield from self._copies()
+        yield from self._moves()
+        yield from self._neighbours()
+
+    def _same_id(self) -> Iterator[tuple[Node, Node]]:
+        """A new run where one was before it moved away would get that one's id."""
+        holders: dict[str, Node] = {run.run_id: node for node, run in self._stored}
+        for at, run in self._fresh:
+            yield at, holders.setdefault(run.row.run_id, at)
+
+    def _copies(self) -> Iterator[tuple[Node, Node]]:
+        holders: dict[str | None, set[Node]] = defaultdict(set)
+        wanted = {run.fingerprint for _, run in self._fresh if run.change == "added" and run.fingerprint}
+        for row in self._planner.catalog.shard_of:
+            if row.fingerprint in wanted and row.run_id and row.outcome != "forgotten":
+                holders[row.fingerprint].add(self._node(row.run_id))
+        for at, (_, outcome) in enumerate(self._done):
+            for row in outcome.files:
+                if row.fingerprint in wanted and row.outcome == "read":
+                    holders[row.fingerprint].add(at)
+        for first, *others in holders.values():
+            yield from ((first, other) for other in others)
+
+    def _moves(self) -> Iterator[tuple[Node, Node]]:
+        """A new run that opens like a stored one whose files have gone."""
+        by_opening = defaultdict(list)
+        for node, stored in self._stored:
+            by_opening[str(stored.opening[:2])].append((node, stored))
+        for at, run in self._fresh:
+            opening = run.row.opening
+            for node, stored in by_opening.get(str(opening[:2]), ()) if run.change == "added" else ():
+                count = min(len(opening), len(stored.opening))
+                if str(opening[:count]) == str(stored.opening[:count]) and self._has_gone(stored):
+                    yield at, node
+
+    def _has_gone(self, run: RunRow) -> bool:
+        roots = tuple(f"{root}/" for root in self._planner.listing.roots)
+        return all(
+            row.outcome == "kept"
+            or (
+                (entry := self._planner.present(row.path)) is None
+                and (not is_url(row.path) or row.path.startswith(roots))
+            )
+            or (entry is not None and entry.size < row.size)
+            for row in self._planner.catalog.by_run[run.run_id]
+            if row.outcome != "settings"
+        )
+
+    def _neighbours(self) -> Iterator[tuple[Node, Node]]:
+        crowds: dict[str, list[tuple[int, Found]]] = defaultdict(list)
+        for at, run in self._fresh:
+            if run.change != "unchanged" and self._planner.is_crowded(self._done[at][1].files[0].path):
+                crowds[self._planner.home(self._done[at][1].files[0].path)].append((at, run))
+        if not crowds:
+            return
+        others: dict[str, list[tuple[Node, RunRow]]] = defaultdict(list)
+        for node, row in (*((at, run.row) for at, run in self._fresh), *self._stored):
+            others[row.path if row.path in crowds else home(row.path)].append((node, row))
+        for folder, members in crowds.items():
+            yield from _alike(members, others[folder])
+
+
+def _alike(fresh: list[tuple[int, Found]], others: list[tuple[Node, RunRow]]) -> Iterator[tuple[Node, Node]]:
+    """Runs that open with the same values as far as they were printed, or end where a late one begins."""
+    openings = np.array([(run.opening + [np.nan] * 8)[:8] for _, run in others]).reshape(-1, 8)
+    spans = np.array([(run.first_step, run.last_step) for _, run in others]).reshape(-1, 2)
+    order = np.argsort(openings[:, 1])
+    seconds = openings[order, 1]
+    for at, run in fresh:
+        row = run.row
+        if len(row.opening) > 1:
+            slack = 0.0051 + 6e-4 * np.abs(opening := np.array(row.opening))
+            near = order[slice(*np.searchsorted(seconds, [opening[1] - slack[1], opening[1] + slack[1]]))]
+            if len(near) > 1:
+                near = near[~(np.abs(openings[near, : len(opening)] - opening) > slack).any(axis=1)]
+            for node, other in (others[each] for each in near if others[each][0] != at):
+                count = min(len(opening), len(other.opening))
+                if same_values(
+                    opening[:count], np.array(other.opening[:count]), row.format == other.format
+                ).all():
+                    yield at, node
+        if run.starts_late:
+            earlier = np.flatnonzero((spans[:, 0] < row.first_step) & (spans[:, 1] >= 0.7 * row.first_step))
+            for each in earlier if len(earlier) <= _MOST_EARLIER else ():
+                yield at, others[each][0]

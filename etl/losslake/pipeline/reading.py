@@ -1,0 +1,135 @@
+"""Read one file into logs. Whatever goes wrong with it costs that file only."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from losslake.assemble.identity import file_id
+from losslake.decode import Source
+from losslake.discover.listing import Entry
+from losslake.errors import LogError, LosslakeError, NotALogError
+from losslake.formats import registry
+from losslake.formats.model import CERTAIN, Format, Match, Problem
+from losslake.normalize.masking import mask_text
+from losslake.normalize.timeline import Part, has_points
+from losslake.pipeline import pieces
+from losslake.pipeline.opening import Opened
+from losslake.store.rows import FileRow
+
+
+@dataclass
+class Reading:
+    entry: Entry
+    outcome: str = "skipped"
+    """As in `files.outcome`, or `gone`."""
+    reason: str | None = None
+    format: str | None = None
+    fingerprint: str | None = None
+    extends: set[str] = field(default_factory=set)
+    """The fingerprints of earlier versions that it begins with, its own included."""
+    parts: list[Part] = field(default_factory=list)
+    huge: pieces.HugeRun | None = None
+    problems: list[Problem] = field(default_factory=list)
+    file_id: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.file_id = file_id(self.entry.path)
+
+    def fail(self, cause: str, position: int | None = None) -> None:
+        self.outcome, self.parts, self.huge, self.extends = "failed", [], None, set()
+        self.reason = mask_text(cause if position is None else f"at line or record {position:,}: {cause}")
+        self.problems = [Problem("error", cause, position)]
+
+    def row(self, run_id: str | None, reader: str) -> FileRow:
+        path, size, stamp, _ = self.entry
+        return FileRow(
+            self.file_id,
+            path,
+            run_id,
+            self.format,
+            size,
+            stamp,
+            self.fingerprint,
+            self.outcome,
+            self.reason,
+            reader,
+        )
+
+
+@contextmanager
+def contained(readings: Iterable[Reading]) -> Iterator[None]:
+    """Turn an error into the failure of these files. One that may pass leaves them to be tried again."""
+    position, may_pass = None, False
+    try:
+        yield
+        return
+    except LogError as error:
+        cause, position = str(error), error.position
+    except LosslakeError:
+        raise
+    except OSError as error:
+        cause = f"it cannot be read: {error.strerror or error}"
+        may_pass = not isinstance(error, PermissionError)
+    except MemoryError:
+        cause, may_pass = "there was not enough memory to read it", True
+    except Exception as error:  # a fault in one reader, or in a plugin, must not stop the other logs
+        cause = f"a fault in losslake stopped its reading; please report it: {error!r}"
+    for reading in readings:
+        reading.fail(cause, position)
+        if may_pass:
+            reading.entry = reading.entry._replace(stamp="")
+
+
+def forced_format(options: dict[str, Any]) -> Format | None:
+    if "pattern" in options:
+        from losslake.formats.text import pattern_format
+
+        return pattern_format(options["pattern"])
+    return registry.named(options["format"]) if "format" in options else None
+
+
+def read_file(
+    entry: Entry,
+    forced: Format | None,
+    storage_options: dict[str, Any],
+    *,
+    earlier_sizes: Iterable[int] = (),
+    under_events: bool = False,
+    scratch: Path | None = None,
+    opened: Opened | None = None,
+) -> Reading:
+    reading, sizes = Reading(entry), list(earlier_sizes)
+    with contained([reading]):
+        try:
+            opened = opened or Opened(entry, storage_options, sizes)
+            reading.entry = entry = opened.entry
+            source = Source(entry.path, entry.size, opened.stream, under_events=under_events)
+            _read(reading, source, forced, scratch)
+            reading.fingerprint = opened.fingerprint(entry.size)
+            earlier = [opened.fingerprint(size) for size in sizes]
+            reading.extends = {each for each in (reading.fingerprint, *earlier) if each}
+        except (FileNotFoundError, NotADirectoryError):
+            reading.outcome, reading.parts, reading.huge = "gone", [], None
+        except NotALogError as error:
+            reading.reason = mask_text(str(error))
+        finally:
+            if opened:
+                opened.close()
+    return reading
+
+
+def _read(reading: Reading, source: Source, forced: Format | None, scratch: Path | None) -> None:
+    if pieces.may_be_huge(source):
+        claims = [(forced, Match(CERTAIN, "losslake.toml says so"))] if forced else registry.matches(source)
+        best = next(iter(claims), None)
+        if best and best[0].by_line and pieces.is_huge(source):
+            chosen, match, reading.huge = pieces.read(source, forced, reading.file_id, scratch)
+            reading.outcome, reading.format, reading.reason = "read", chosen.name, match.reason
+            return
+    chosen, match, logs = registry.read(source, forced)
+    reading.outcome = "read" if any(map(has_points, logs)) else "settings"
+    reading.format, reading.reason = chosen.name, match.reason
+    reading.parts = [Part(log, source.path, reading.file_id, chosen.precision) for log in logs]
+    reading.problems = [Problem("warning", message, position) for position, message in source.notes]

@@ -1,0 +1,56 @@
+"""Helpers that tests share."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import losslake
+
+ROOT = Path(__file__).resolve().parents[1]
+CORPUS = ROOT.parent / "shared" / "corpus"
+TABLES = ("runs", "metrics", "superseded", "params", "events", "files", "problems")
+
+needs_corpus = pytest.mark.skipif(
+    not CORPUS.is_dir(), reason="the corpus of public logs is not beside this checkout"
+)
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def read_text(folder, name, content):
+    """Write one log and read it into frames."""
+    return losslake.read(write(folder / name, content))
+
+
+def points(frames, metric="loss", split="train", columns=("step", "value"), table="metrics"):
+    """The rows of one series, in step order."""
+    rows = frames[table].filter(metric=metric, split=split).sort("step", "position")
+    return rows.select(columns).rows()
+
+
+def cli(*arguments, env=None, **options):
+    command = [sys.executable, "-m", "losslake", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | (env or {}), **options)
+
+
+def loss_at(step, seed=0):
+    """A falling curve with a little noise, different for each seed."""
+    return round(1 + seed / 7 + 3 / (1 + step / 20) + (step * 7919 + seed * 104729) % 97 / 4000, 4)
+
+
+def loop_lines(steps, seed=0):
+    return "".join(f"step {step} | loss {loss_at(step, seed):.4f} | lr 3.0e-04\n" for step in steps)
+
+
+def trainer_state(steps, seed=0, planned=1000, **fields):
+    history = [{"step": step, "epoch": step / 100, "loss": loss_at(step, seed)} for step in steps]
+    state = {"global_step": history[-1]["step"], "max_steps": planned, "log_history": history}
+    return json.dumps(state | fields, indent=2) + "\n"
