@@ -134,7 +134,8 @@ def test_an_empty_history_is_no_log(read):
 
 
 def test_a_history_saved_by_the_users_own_code(read):
-    table = "step,loss,eval_loss,eval_runtime,train_loss,train_runtime\n10,3.5,,,,\n10,,3.25,2.0,,\n10,,,,3.75,9.5\n"
+    table = "step,loss,eval_loss,eval_runtime,train_loss,train_runtime\n"
+    table += "10,3.5,,,,\n10,,3.25,2.0,,\n10,,,,3.75,9.5\n"
     for told in read("history.csv", table), read("history.json", [*ENTRIES, SUMMARY]):
         assert told.log.status == "finished"
         assert "train_loss" not in told.names

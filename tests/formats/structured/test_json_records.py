@@ -55,7 +55,12 @@ def test_keys_above_a_series_name_its_split_or_metric(read):
     assert (told.values("loss", split="train"), told.values("loss", split="eval")) == (LOSS, [3, 2, 1])
     assert told.log.params == {"config.lr": "[0.1, 0.2]"}
     assert read("out.json", {"loss": {"train": LOSS, "val": LOSS}}).names == {"loss.train", "loss.val"}
-    assert read("out.json", {"lm loss": {"interval": 5, "values": LOSS}}).names == {"lm loss"}
+    named = {name: {"steps": [2, 4, 6], "values": LOSS} for name in ("lm loss", "zeros")}
+    assert read("out.json", named).axis("step", "zeros") == [2, 4, 6]
+    assert read("out.json", {"loss": LOSS, "sparsity": LOSS, "input_shape": [3, 8, 8]}).names == {
+        "loss",
+        "sparsity",
+    }
     assert read("train_loss.json", LOSS).values("train_loss") == LOSS
 
 
@@ -106,7 +111,9 @@ def test_mmengine_numbers_validations_by_epoch(read):
 def test_mmcv_has_settings_first_and_counts_validation_batches(read):
     train = {"mode": "train", "epoch": 1, "iter": 50, "data_time": 0.1, "loss": 0.5, "time": 0.2}
     val = {"mode": "val", "epoch": 1, "iter": 625, "bbox_mAP": 0.25}
-    told = read("x.log.json", ({"env_info": "linux", "config": "x" * 70_000, "seed": 3}, train, val))
+    told = read(
+        "x.log.json", ({"env_info": "linux", "config": "x" * 70_000, "seed": 3, "epoch": 1}, train, val)
+    )
     assert (told.log.params["seed"], told.axis("position", "loss")) == (3, [2])
     assert told.axis("step", "bbox_mAP", split="eval") == [None]
 

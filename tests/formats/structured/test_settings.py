@@ -6,7 +6,8 @@ from losslake.errors import LogError, NotALogError
 
 
 def test_yaml(read):
-    text = "base: &base\n  lr: 1e-4\n  amp: true\nhead:\n  <<: *base\n  lr: 0.5\nsizes: [8, 16]\nid: '007'\nseed: 42"
+    text = "base: &base\n  lr: 1e-4\n  amp: true\nhead:\n  <<: *base\n  lr: 0.5\n"
+    text += "sizes: [8, 16]\nid: '007'\nseed: 42"
     log = read("hparams.yaml", text).log
     assert not log.blocks
     assert log.params == {
@@ -21,7 +22,8 @@ def test_yaml(read):
 
 
 def test_python_tags_are_read_as_data(read, tmp_path):
-    text = f"args: !!python/object:argparse.Namespace\n  depth: 3\nout: !!python/object/apply:os.mkdir [{tmp_path}/made]\n"
+    text = "args: !!python/object:argparse.Namespace\n  depth: 3\n"
+    text += f"out: !!python/object/apply:os.mkdir [{tmp_path}/made]\n"
     assert read("hparams.yaml", text).log.params == {"args.depth": 3, "out": f'["{tmp_path}/made"]'}
     assert not (tmp_path / "made").exists()
 

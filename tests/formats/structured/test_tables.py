@@ -80,6 +80,10 @@ def test_lightning_counts_validation_batches_apart(read):
     assert told.axis("step", "val_loss_step", grain="batch") == [None, None]
 
 
+def test_a_keras_history_of_one_epoch(read):
+    assert read("history.csv", "loss,acc,val_loss\n0.5,0.75,0.25\n").values("val_loss") == [0.25]
+
+
 def test_ultralytics(read):
     rows = "".join(f"{n},{12.5 * n},1.5,0.25,0.01\n" for n in (1, 2, 3))
     told = read("results.csv", "epoch,time,train/box_loss,metrics/mAP50(B),lr/pg0\n" + rows)
@@ -183,6 +187,7 @@ def test_other_tables_of_metrics(read, name, table, metric):
         "model,epoch,val_loss\na,17,1\nb,4,2\nc,9,1\nd,3,2\ne,30,1\nf,11,2\n",
         "step,type,amount\n1,PAYMENT,9.5\n1,DEBIT,3.5\n2,DEBIT,1.5\n",
         "day,steps,calories\n1,9000,2000\n2,4000,1800\n3,7000,1900\n",
+        "iteration,loss,params\n1,0.5,depth 2\n2,0.75,depth 3\n3,0.25,depth 4\n",
         "epoch,loss\n",
     ],
 )

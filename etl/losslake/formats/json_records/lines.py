@@ -113,7 +113,7 @@ def take_settings(objects: list[dict[str, Any]]) -> tuple[dict[str, Scalar], lis
 
 def _describes_run(keys: tuple[str, ...]) -> bool:
     if any((axis := names.axis_of(key)) and axis.is_sure for key in keys):
-        return False
+        return "env_info" in keys  # a resumed mmcv job adds the epoch and iteration that it starts from
     settings = sum(names.is_setting(key) or key.lower() in names.SETTING_FOLDERS for key in keys)
     return settings > 1 or (settings > 0 and not any(map(names.is_loss, keys)))
 

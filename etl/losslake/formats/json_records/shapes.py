@@ -4,7 +4,8 @@
 {"1": {"loss": 0.9}, "2": ...}             records by epoch
 {"loss": [0.9, ...], "val_loss": [...]}    a list per metric
 {"loss": [[10, 0.9], ...]}                 pairs of step and value
-{"loss": {"0": 0.9, ...}}                  values by epoch, as pandas writes them
+{"loss": {"10": 0.9, ...}}                 values by step
+{"loss": {"steps": [...], "values": [...]}}
 Any of them may lie under further keys, which name a split, a metric, a run or nothing.
 """
 
@@ -29,6 +30,7 @@ _INDEX = re.compile(r"(?i)(?:(epoch|step|iter|iteration|round)[ _:-]?)?(\d{1,15}
 _PER_ITEM = re.compile(
     r"(?i)(?:per|by)_?(?:class|sample|label|layer|fold)|classwise|^(?:fold|cv)_[a-z]|weights?$"
 )
+_LISTED_SETTING = re.compile(r"(?i)betas|shape|dims|layers|sizes?$|milestones|channels|^(?:mean|std)$|range")
 _RUN_NAMES = ("name", "run_name", "model", "model_name", "experiment", "run", "run_id", "fold", "seed")
 
 
@@ -114,7 +116,9 @@ class Findings:
             own = {
                 key: points[""]
                 for key, points in keyed.items()
-                if key not in taken and all(points.get(name) == axes[name] for name in axes)
+                if key not in taken
+                and len(points[""]) == len(keyed[measure][""])
+                and all(points.get(name) == axes[name] for name in axes)
             }
             if measure not in taken:
                 self.curves.append(Curves(path, _records_of_lists(axes | own), is_lists=True))
@@ -129,7 +133,7 @@ class Findings:
             own = {
                 key: values
                 for key, values in lists.items()
-                if len(values) == length and (length > 3 or key in measures or _as_axis(key))
+                if len(values) == length and (key in measures or not _LISTED_SETTING.search(key))
             }
             taken |= set(own)
             has_axis = any(map(names.axis_of, own))
@@ -178,6 +182,8 @@ def _pandas_records(node: dict[str, Any]) -> list[dict[str, Any]] | None:
 def _keyed_points(node: Any) -> dict[str, Any] | None:
     """The axes of a series that has its own, and its values under the empty name."""
     if isinstance(node, dict):
+        if "values" in node and not any(map(names.is_measure, node)):
+            return _named_points(node)
         axis, counts = _indices(node) or ("", {})
         if counts and all(_is_number(node[key]) for key in counts):
             return {axis: tuple(counts.values()), "": [node[key] for key in counts]}
@@ -191,6 +197,17 @@ def _keyed_points(node: Any) -> dict[str, Any] | None:
     if stamps:  # as TensorBoard's page saves them
         return {"wall_time": stamps[0], "step": steps, "": values} if is_timestamp(node[0][0]) else None
     return {"step": steps, "": values}
+
+
+def _named_points(node: dict[str, Any]) -> dict[str, Any] | None:
+    """`{"steps": [...], "values": [...]}`, in which the steps can be missing."""
+    values = node["values"]
+    if not _is_number_list(values):
+        return _keyed_points(values)
+    lists = {key: each for key, each in node.items() if _is_number_list(each) and len(each) == len(values)}
+    return {key: tuple(each) for key, each in lists.items() if names.axis_of(key) or "time" in key} | {
+        "": values
+    }
 
 
 def is_timestamp(value: Any) -> bool:

@@ -92,6 +92,11 @@ def _is_log(records: Records, axes: Axes, file_name: str) -> bool:
     is_prose = any(len(next(iter(words.values()))) > 200 for words in records.words.values())
     if is_prose and not any(map(names.is_loss, measured)):
         return False
+    if any(
+        len(set(records.words.get(name, {}).values())) > len(records) / 2 > 1
+        for name in names.SETTING_FOLDERS
+    ):
+        return False  # each record has settings of its own, so it is a trial
     if axes.names:
         lead = records.numbers[axes.epoch or axes.names[0]].values
         lead = lead[np.isfinite(lead)]
@@ -112,7 +117,10 @@ def _is_log(records: Records, axes: Axes, file_name: str) -> bool:
     is_trials = any(
         names.is_setting(name) or names.axis_of(name) or "fold" in name.lower() for name in others
     )
-    return len(records) > 1 and not labels and not is_trials and 2 * len(others) < len(measured)
+    is_enough = len(records) > 1 or {None, "eval"} <= {
+        split_name(name)[0] for name in measured if names.is_loss(name)
+    }
+    return is_enough and not labels and not is_trials and 2 * len(others) < len(measured)
 
 
 def _repeats_in_order(values: Floats) -> bool:

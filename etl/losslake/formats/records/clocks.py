@@ -102,7 +102,7 @@ def _add_span(block: Block, kind: str, seconds: Floats) -> None:
     elif block.epoch is not None and (block.duration is None or _PER_EPOCH.fullmatch(kind)):
         # A time that is not cumulative covers its record's whole interval only if it comes once an epoch.
         gaps = np.diff(block.epoch[known])
-        if ((gaps == 1) | (gaps < 0)).all() and (kind not in ("traintime", "trainingtime")):
+        if ((gaps != 1) & (gaps >= 0)).sum() <= len(gaps) // 10 and not kind.startswith("train"):
             block.duration = seconds
 
 

@@ -20,7 +20,7 @@ _SETTINGS_NAME = re.compile(
     r"(?i)(?:.*[-_.])?(?:config|configs|configuration|cfg|conf|args|arguments|opt|opts|options|hyp|h?params|"
     r"hyper_?param(?:eter)?s|parameters|settings|flags|variant)(?:[-_.].*)?"
 )
-_FIGURES_NAME = re.compile(r"(?i)(?:.*[-_.])?(?:results?|summary|metrics|scores)(?:[-_.].*)?")
+_FIGURES_NAME = re.compile(r"(?i)(?:.*[-_.])?(?:results?|summary|metrics|scores|eval)(?:[-_.].*)?")
 _FIGURES_BYTES = 1 << 16
 _OTHER_NAME = re.compile(
     r"(?i)(?:tokenizer|special_tokens|added_tokens|vocab|(?:pre)?processor_config|chat_template|package|composer"
