@@ -133,7 +133,8 @@ def _line(source: Source | None, position: int) -> str:
     if source is None or not _counts_lines(source) or not 0 < position < len(source.text.offsets):
         return f"first in record {position:,}"
     start, end = source.text.offsets[position - 1 : position + 1]
-    return f"line {position:,}: {_shortened(source.text.data[start : min(end, start + MIB)].decode(errors='ignore'))}"
+    line = source.text.data[start : min(end, start + MIB)].decode(errors="ignore")
+    return f"line {position:,}: {_shortened(line)}"
 
 
 def _counts_lines(source: Source) -> bool:

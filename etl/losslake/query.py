@@ -47,7 +47,8 @@ def connect(
 def sql(query: str, warehouse: PathLike | None = None, *, views: Iterable[PathLike] = ()) -> "pl.DataFrame":
     """The result of one query."""
     with connect(warehouse, views=views) as connection:
-        return connection.execute(query).pl()
+        frame: pl.DataFrame = connection.sql(query).pl()
+    return frame
 
 
 def scan(name: str, warehouse: PathLike | None = None, *, views: Iterable[PathLike] = ()) -> "pl.LazyFrame":
@@ -66,7 +67,8 @@ def scan(name: str, warehouse: PathLike | None = None, *, views: Iterable[PathLi
         close = difflib.get_close_matches(name, known, 1)
         hint = f"did you mean {close[0]!r}?" if close else f"there are {', '.join(sorted(known))}"
         raise UsageError(f"there is no table or view {name!r}; {hint}")
-    return connection.view('"' + name.replace('"', '""') + '"').pl(lazy=True)
+    frame: pl.LazyFrame = connection.sql('from "' + name.replace('"', '""') + '"').pl(lazy=True)
+    return frame
 
 
 def scan_table(snapshot: Snapshot, name: str) -> "pl.LazyFrame":

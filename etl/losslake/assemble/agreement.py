@@ -96,7 +96,7 @@ def _restepped(run: Run, old: Ints, new: Ints, like: Run) -> Run:
 
     def moved(step: Ints) -> Ints:
         beyond = np.maximum(step - old[-1], 0) + np.minimum(step - old[0], 0)
-        return np.maximum(np.rint(np.interp(step, old, new) + beyond * pace), 0).astype(np.int64)
+        return np.array(np.maximum(np.rint(np.interp(step, old, new) + beyond * pace), 0), np.int64)
 
     return replace(
         run,

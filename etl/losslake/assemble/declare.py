@@ -4,6 +4,8 @@ import json
 import math
 from typing import Any
 
+import numpy as np
+
 from losslake.config import escape_glob
 from losslake.normalize.run import Run
 
@@ -98,7 +100,7 @@ def _declare_tokens(run: Run, stated: dict[str, Any]) -> None:
         return
     from_zero = int(run.step_basis == "epoch" and run.lead.step[0] == 0)
     for curve in (*run.curves, *run.superseded):
-        curve.tokens = (curve.step + from_zero) * float(per_step)
+        curve.tokens = (curve.step + from_zero).astype(np.float64) * per_step
     run.token_basis, run.token_note = "declared", note
 
 

@@ -51,10 +51,8 @@ def _all_events(ours: list[RunEvent], theirs: list[RunEvent]) -> list[RunEvent]:
         if at is None:
             events.append(event)
         elif events[at].detail is None or events[at].logged_at is None:
-            lacking = {
-                name: value for name, value in event._asdict().items() if getattr(events[at], name) is None
-            }
-            events[at] = events[at]._replace(**(lacking | {"position": events[at].position}))
+            filled = (lent if own is None else own for own, lent in zip(events[at], event, strict=True))
+            events[at] = RunEvent._make(filled)._replace(position=events[at].position)
     return events
 
 

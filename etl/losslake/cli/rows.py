@@ -22,19 +22,12 @@ _MEASURED_ROWS = 2000
 
 
 def print_rows(relation: "duckdb.DuckDBPyRelation", style: str) -> None:
-    {"table": _as_table, "csv": _as_csv, "json": _as_json}[style](relation.columns, _rows(relation))
+    if style == "csv":
+        from losslake.exporting import safe_for_spreadsheets
 
-
-def _rows(relation: "duckdb.DuckDBPyRelation") -> Iterator[tuple[Any, ...]]:
-    # Python has no type for a zoned time without a further package, so those come as text.
-    columns = [
-        f"#{at}::varchar" if "TIME ZONE" in str(kind) else f"#{at}"
-        for at, kind in enumerate(relation.types, 1)
-    ]
-    if any("::" in column for column in columns):
-        relation = relation.project(", ".join(columns))
-    while rows := relation.fetchmany(_MEASURED_ROWS):
-        yield from rows
+        relation = safe_for_spreadsheets(relation)
+    rows = relation.iter_rows()  # type: ignore[operator]  # DuckDB's stubs lack it
+    {"table": _as_table, "csv": _as_csv, "json": _as_json}[style](relation.columns, iter(rows))
 
 
 def _is_number(value: Any) -> bool:
@@ -76,16 +69,8 @@ def _as_table(names: list[str], rows: Iterator[tuple[Any, ...]]) -> None:
 
 def _as_csv(names: list[str], rows: Iterator[tuple[Any, ...]]) -> None:
     shown = plain if sys.stdout.isatty() else str
-
-    def cell(value: Any) -> str:
-        text = shown(_text(value))
-        return (
-            f"'{text}"
-            if isinstance(value, str) and text.lstrip(" ").startswith(tuple("=+-@\t\r\n"))
-            else text
-        )
-
-    csv.writer(sys.stdout, lineterminator="\n").writerows(map(cell, row) for row in chain([names], rows))
+    cells = ([shown(_text(value)) for value in row] for row in chain([names], rows))
+    csv.writer(sys.stdout, lineterminator="\n").writerows(cells)
 
 
 def _jsonable(value: Any) -> Any:

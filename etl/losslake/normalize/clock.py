@@ -42,7 +42,7 @@ def decide(line: Timeline, lead: Track, steps: Steps, restarts: Restarts, began_
         return Clock(started_at=origin)
     elapsed = np.fmax.accumulate(stamps) - origin
     elapsed = _spread(np.where(np.isnan(stamps), np.nan, elapsed), steps)
-    has_start = began_at is not None and began_at < np.nanmin(on_lead)
+    has_start = began_at is not None and began_at < float(np.nanmin(on_lead))
     return Clock(elapsed, "timestamps", origin, has_start)
 
 

@@ -61,7 +61,9 @@ def from_columns(line: Timeline, steps: Steps, stands: Mask | None, log: Log) ->
         return _summed(step, values, basis, note, missed)
     if log.tokens_per_step and steps.basis in ("logged", "derived"):
         step = steps.step if rises(steps.step) else np.unique(steps.step)
-        return Count(step, (step + log.token_step_offset) * float(log.tokens_per_step), basis, note)
+        return Count(
+            step, (step + log.token_step_offset).astype(np.float64) * log.tokens_per_step, basis, note
+        )
     return None
 
 

@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import fields, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -233,7 +234,7 @@ def _after(block: Block, head_lines: int, skipped: int) -> Block:
         first = start if each.rows is None else int(np.searchsorted(each.rows, start))
         rows = None if each.rows is None else each.rows[first:] - start
         series.append(replace(each, values=each.values[first:], rows=rows))
-    columns = {
+    columns: dict[str, Any] = {
         field.name: column[start:]
         for field in fields(block)
         if isinstance(column := getattr(block, field.name), np.ndarray)

@@ -45,11 +45,13 @@ def _choose(catalog: Catalog, wanted: list[str]) -> list[RunRow]:
     by_name = defaultdict(list)
     for run in catalog.runs.values():
         by_name[run.name].append(run)
-    chosen = {}
+    chosen: dict[str, RunRow] = {}
     for word in wanted:
-        names = [] if word in catalog.runs else [word] if word in by_name else fnmatch.filter(by_name, word)
-        found = [run for name in names for run in by_name[name]] or [catalog.runs.get(word)]
-        if found == [None]:
+        names = [word] if word in by_name else fnmatch.filter(by_name, word)
+        found = (
+            [catalog.runs[word]] if word in catalog.runs else [run for name in names for run in by_name[name]]
+        )
+        if not found:
             raise LosslakeError(f"no run has the id or name {word!r}; `losslake runs` lists them")
-        chosen |= {run.run_id: run for run in found if run}
+        chosen |= {run.run_id: run for run in found}
     return sorted(chosen.values(), key=lambda run: run.name)
