@@ -130,7 +130,7 @@ def mlflow_database(path, metrics, status="FINISHED"):
         db.executemany("insert into metrics values (?, ?, ?, ?, ?, ?)", metrics)
         for run in {row[0] for row in metrics}:
             db.execute(
-                "insert into runs values (?, ?, ?, 1000, 9000, 'active', 0)", [run, f"{run}-name", status]
+                "insert into runs values (?, ?, ?, 1000, 9000, 'active', 0)", [run, "baseline", status]
             )
             db.execute("insert into params values (?, 'lr', '0.1')", [run])
     return path

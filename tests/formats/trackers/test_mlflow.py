@@ -98,10 +98,11 @@ def test_a_database_gives_each_run_in_order_of_time(tmp_path):
     rows = [*reversed(ROWS), ("b", "x", 0.0, 1, 1, 1), ("b", "x", -sys.float_info.max, 2, 2, 0)]
     first, second = read_file(mlflow_database(tmp_path / "a #?%.db", [*rows, ("b", "x", "oops", 3, 3, 0)]))
     assert points(first, "loss") == [(1, 2.5), (2, 1.5)]
-    assert (first.label, first.status, first.params["lr"]) == ("a-name", "finished", "0.1")
+    assert (first.label, first.status, first.params["lr"]) == ("baseline", "finished", "0.1")
     assert str(points(second, "x")) == "[(1.0, nan), (2.0, -inf)]"
     assert "1 rows" in second.problems[0].message
     assert first.key != second.key
+    assert second.label == "baseline-b"
 
 
 def test_a_compressed_database(tmp_path):

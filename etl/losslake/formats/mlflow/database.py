@@ -109,7 +109,7 @@ def _new_log(path: str, run_id: Any) -> Log:
 def _described_runs(db: sqlite3.Connection, path: str) -> dict[Any, Log]:
     logs = {}
     query = """select run_uuid, cast(name as text), status, cast(start_time as real), cast(end_time as real),
-                      lifecycle_stage, experiment_id from runs"""
+                      lifecycle_stage, experiment_id from runs order by start_time, run_uuid"""
     experiments = {}
     if _columns(db, "experiments"):
         experiments = dict(db.execute("select experiment_id, cast(name as text) from experiments"))
@@ -127,6 +127,10 @@ def _described_runs(db: sqlite3.Connection, path: str) -> dict[Any, Log]:
                 logs[run_id].params[name] = value
             elif run_id in logs and name and value:
                 run.add_tag(logs[run_id], name, value)
+    taken = set()
+    for run_id, log in logs.items():  # scripts often give every run one name, and the label tells them apart
+        log.label = f"{log.label}-{str(run_id)[:8]}" if log.label in taken else log.label
+        taken.add(log.label)
     return logs
 
 
