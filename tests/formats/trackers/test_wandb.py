@@ -100,6 +100,11 @@ def test_config_name_and_summary():
     assert (log.label, log.started_at, log.path, log.status) == ("calm-sun-3", START, RUN, "partial")
 
 
+def test_hugging_faces_closing_summary_keeps_its_names():
+    log = read_bytes(f"{RUN}/files/wandb-summary.json", b'{"total_flos": 8, "train_loss": 2, "eval/f1": 1}')
+    assert log.params == {"total_flos": 8, "train_loss": 2, "summary.eval/f1": 1}
+
+
 def test_exit_status_and_the_error_that_caused_it():
     assert read_rows([{"loss": 1}], after=[field(18, b"")]).status == "finished"
     output = [field(13, field(3, line)) for line in ("Traceback:\n", "RuntimeError", ": out of memory\n")]

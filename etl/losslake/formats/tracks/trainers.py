@@ -9,9 +9,9 @@ from losslake.formats.model import Log, Problem
 from losslake.formats.tracks.track import Track, to_blocks
 from losslake.normalize.vocabulary import meaning, split_name
 
-# Hugging Face's closing summary. W&B and TensorBoard get these names behind `train/`.
+# Hugging Face's closing summary: the names that only it uses, then all. Trackers may put `train/` first.
 CLOSING_FIGURES = ("total_flos", "train_samples_per_second", "train_steps_per_second")
-_ALSO_CLOSING = ("train_loss", "train_runtime", "train_tokens_per_second")
+CLOSING_SUMMARY = (*CLOSING_FIGURES, "train_loss", "train_runtime", "train_tokens_per_second")
 
 _FEWEST_BATCHES, _MOST_EPOCHS = 3, 1000
 
@@ -42,7 +42,7 @@ def _take_closing_summary(log: Log, by_name: dict[str, Track]) -> None:
             continue
         # With token counting on, ordinary entries carry a runtime too; only the last is the summary's.
         summaries = len(by_name[f"{prefix}total_flos"].values)
-        for name in (*CLOSING_FIGURES, *_ALSO_CLOSING):
+        for name in CLOSING_SUMMARY:
             if track := by_name.get(prefix + name):
                 log.params[name] = float(track.values[-1])
                 track.keep(slice(-1 if len(track.values) > summaries else 0))

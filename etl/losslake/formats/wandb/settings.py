@@ -5,6 +5,7 @@ from typing import Any
 
 from losslake.formats.model import Log
 from losslake.formats.tracks import add_settings
+from losslake.formats.tracks.trainers import CLOSING_SUMMARY
 
 
 def add_config(config: dict[Any, Any], log: Log) -> None:
@@ -16,9 +17,10 @@ def add_config(config: dict[Any, Any], log: Log) -> None:
 
 def add_summary(summary: dict[str, Any], log: Log, logged: Container[str] = ()) -> None:
     """Closing figures, as `summary.<name>`. Those in `logged` only repeat a curve's last point."""
-    add_settings(log, _figures(summary, "", logged), "summary.")
-    if isinstance(flops := summary.get("total_flos"), int | float):  # Hugging Face's, which views rely on
-        log.params["total_flos"] = flops
+    figures = _figures(summary, "", logged)
+    if "total_flos" in figures:  # Hugging Face's keep the names that they have in its other logs
+        add_settings(log, {name: figures.pop(name) for name in CLOSING_SUMMARY if name in figures})
+    add_settings(log, figures, "summary.")
 
 
 def _figures(summary: dict[str, Any], prefix: str, logged: Container[str]) -> dict[str, Any]:
