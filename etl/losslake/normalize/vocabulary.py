@@ -26,10 +26,11 @@ SPLIT_WORDS: dict[str, Split] = {
 _ALIASES = {
     "loss": "loss totalloss losstotal lossestotal lossall allloss overallloss lmloss lmlossvalue lossvalue "
     "lossloss lossesloss losses cost xent cemeanwords 损失 损失值 总损失",
-    "lr": "lr learningrate learnrate lrate currentlr currentlearningrate curlr lastlr 学习率",
+    "lr": "lr learningrate learnrate lrate currentlr currentlearningrate curlr lastlr lrs learningrates "
+    "学习率",
     "grad_norm": "gradnorm gnorm gradientnorm globalgradnorm totalgradnorm gradnormtotal 梯度范数",
-    "accuracy": "accuracy acc accu categoricalaccuracy sparsecategoricalaccuracy binaryaccuracy "
-    "准确率 正确率 精度",
+    "accuracy": "accuracy acc accu accuracies accs categoricalaccuracy sparsecategoricalaccuracy "
+    "binaryaccuracy 准确率 正确率 精度",
     "perplexity": "perplexity ppl lmlossppl 困惑度",
 }
 _CANONICAL = {
