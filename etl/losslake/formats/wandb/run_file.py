@@ -22,6 +22,7 @@ _HISTORY, _SUMMARY, _OUTPUT, _CONFIG, _STATS, _METRIC, _OUTPUT_RAW, _RUN, _EXIT 
 )
 _ITEM, _HISTORY_STEP = key(1, BYTES), key(2, BYTES)
 _KEY, _NESTED_KEY, _VALUE_JSON, _TYPED_JSON = key(1, BYTES), key(2, BYTES), key(16, BYTES), key(8, BYTES)
+_VALUE_JSON_BYTES = b"\x82\x01"
 _TYPED_INTEGER, _TYPED_NUMBER = key(5, VARINT), key(6, FIXED64)
 _GOALS: dict[int, Literal["min", "max"]] = {1: "min", 2: "max"}
 
@@ -145,7 +146,11 @@ def _history_row(history: bytes) -> dict[str, Any]:
     step = None
     for found, start, stop in fields(history):
         if found == _ITEM:
-            _put(history, start, stop, row)
+            opening, _, rest = history[start:stop].partition(_VALUE_JSON_BYTES)
+            if rest and rest[0] == len(rest) - 1 < 0x80 and (name := _lone_key(opening)):
+                row[name] = _json(rest[1:])  # nearly every item, at a fraction of the cost
+            else:
+                _put(history, start, stop, row)
         elif found == _HISTORY_STEP:
             step = number_in(history[start:stop], 1)
     row.setdefault("_step", step)
@@ -164,7 +169,7 @@ def _put(data: bytes, at: int, end: int, into: dict[str, Any]) -> None:
     for found, start, stop in fields(data, at, end):
         if found in (_NESTED_KEY, _KEY):
             if stop > start:
-                path.append(_name(data[start:stop]))
+                path.append(protobuf.text(data[start:stop]))
         elif found in (_VALUE_JSON, _TYPED_JSON):
             value = _json(data[start:stop])
         elif found == _TYPED_NUMBER:
@@ -182,7 +187,11 @@ def _put(data: bytes, at: int, end: int, into: dict[str, Any]) -> None:
         into[path[-1]] = value
 
 
-_name = lru_cache(maxsize=4096)(protobuf.text)
+@lru_cache(maxsize=4096)
+def _lone_key(opening: bytes) -> str | None:
+    """The name, if these bytes are one short key field and nothing else."""
+    is_lone = len(opening) > 2 and opening[0] in (_KEY, _NESTED_KEY) and opening[1] == len(opening) - 2 < 0x80
+    return protobuf.text(opening[2:]) if is_lone else None
 
 
 def _json(data: bytes) -> Any:
