@@ -88,6 +88,22 @@ def test_several_runs_in_one_document(read_all, content):
     assert runs == [("focal_loss", 1, LOSS), ("vgg", 2, [3, 2, 1])]
 
 
+def test_an_epochs_list_of_batch_losses_is_a_point_for_each(read):
+    told = read("out.json", [{"epoch": n, "batch_losses": [n, n + 0.5], "val_loss": 1} for n in (1, 2)])
+    assert (told.values("batch_losses"), told.axis("batch", "batch_losses")) == (
+        [1, 1.5, 2, 2.5],
+        [1, 2, 1, 2],
+    )
+    assert told.axis("epoch", "val_loss") == [1, 2]
+
+
+def test_a_log_that_has_reached_one_step(read):
+    assert read("log.jsonl", ({"step": 10, "loss": 2}, {"step": 10, "val_loss": 3})).names == {
+        "loss",
+        "val_loss",
+    }
+
+
 def test_mmengine_numbers_validations_by_epoch(read):
     times = {"data_time": 0.01, "time": 0.25}
     lines = tuple(

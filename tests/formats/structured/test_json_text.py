@@ -109,5 +109,9 @@ def test_deep_nesting_is_refused(read, name, opening):
         read(name, opening + "[" * 100_000)
 
 
+def test_half_a_character_is_replaced():
+    assert parse_leniently(rb'["\ud800", "\ud83d\ude00", "\\ud800"]')[0] == [["\ufffd", "😀", "\\ud800"]]
+
+
 def test_brackets_in_strings_are_no_nesting():
     assert parse_leniently(json.dumps({"text": "[" * 500}).encode()) == ([{"text": "[" * 500}], [])

@@ -84,6 +84,17 @@ def test_a_keras_history_of_one_epoch(read):
     assert read("history.csv", "loss,acc,val_loss\n0.5,0.75,0.25\n").values("val_loss") == [0.25]
 
 
+def test_a_header_longer_than_the_head(read):
+    names = [f"loss of a layer that has a rather long name {n}" for n in range(2000)]
+    told = read("log.csv", f"step,{','.join(names)}\n1,{','.join(map(str, range(2000)))}\n")
+    assert told.values(names[-1]) == [1999]
+
+
+def test_quoted_text_may_span_lines_and_a_stray_quote_does_not(read):
+    told = read("log.csv", 'step,note,loss\n1,"one,\ntwo",3\n2,5" disk,2\n3,8" disk,1\n')
+    assert (told.values("loss"), told.axis("position", "loss")) == ([3, 2, 1], [2, 4, 5])
+
+
 def test_ultralytics(read):
     rows = "".join(f"{n},{12.5 * n},1.5,0.25,0.01\n" for n in (1, 2, 3))
     told = read("results.csv", "epoch,time,train/box_loss,metrics/mAP50(B),lr/pg0\n" + rows)
@@ -172,6 +183,7 @@ def test_a_wandb_download_holds_a_run_for_each_line_of_the_chart(read_all):
         ("history.csv", "loss,accuracy,val_loss\n3,0.1,4\n2,0.2,3\n1,0.3,2\n", "loss"),
         ("progress.csv", "iteration,spin,charge\n1,3,0\n2,2,0\n3,1,0\n", "spin"),
         ("scalars.csv", "tag,step,value\nloss,1,3\nloss,2,2\nloss,3,1\nacc,1,0\n", "loss"),
+        ("learn_error.tsv", "iter\tLogloss\n0\t3\n1\t2\n2\t1\n", "Logloss"),
         ("train_loss.csv", "3\n2\n1\n", "train_loss"),
     ],
 )

@@ -2,21 +2,20 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from losslake.decode import Source, Text
 from losslake.errors import NotALogError
+from losslake.formats.json_records.entries import read_entries
 from losslake.formats.model import Format, Log, Match, Problem, Scalar
 from losslake.formats.records import names
 from losslake.formats.records.assemble import logs_of
 from losslake.formats.records.clocks import add_line_times
-from losslake.formats.records.columns import Records, records_of
+from losslake.formats.records.columns import Records
 from losslake.formats.records.flat_json import read_flat
 from losslake.formats.records.json_lines import parse_lines
 from losslake.formats.records.json_text import without_preamble
-from losslake.formats.records.params import flatten
 from losslake.formats.records.reshape import long_form
 from losslake.formats.records.split_files import name_split_file
 
@@ -90,32 +89,7 @@ def _records(text: Text) -> tuple[Records, dict[str, Scalar], list[Problem]]:
             records.position = np.searchsorted(text.offsets, offsets, "right")
             return records, {}, []
     objects, position, problems = parse_lines(text)
-    params, is_entry = take_settings(objects)
-    return (
-        records_of([each for each, keep in zip(objects, is_entry, strict=True) if keep], position[is_entry]),
-        params,
-        problems,
-    )
-
-
-def take_settings(objects: list[dict[str, Any]]) -> tuple[dict[str, Scalar], list[bool]]:
-    """The params of records that describe the run, as mmcv's first line does, and which records are left."""
-    shapes = list(map(tuple, objects))
-    describing = {shape for shape in set(shapes) if _describes_run(shape)}
-    params: dict[str, Scalar] = {}
-    if len(describing) == len(set(shapes)):
-        describing = set()
-    for shape, each in zip(shapes, objects, strict=True) if describing else ():
-        if shape in describing:
-            params |= flatten(each)
-    return params, [shape not in describing for shape in shapes]
-
-
-def _describes_run(keys: tuple[str, ...]) -> bool:
-    if any((axis := names.axis_of(key)) and axis.is_sure for key in keys):
-        return "env_info" in keys  # a resumed mmcv job adds the epoch and iteration that it starts from
-    settings = sum(names.is_setting(key) or key.lower() in names.SETTING_FOLDERS for key in keys)
-    return settings > 1 or (settings > 0 and not any(map(names.is_loss, keys)))
+    return *read_entries(objects, position), problems
 
 
 JSON_LINES = Format(NAME, sniff, read, precision=60, by_line=True)

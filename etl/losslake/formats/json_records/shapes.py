@@ -16,10 +16,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from losslake.formats.json_records.lines import take_settings
+from losslake.formats.json_records.entries import read_entries
 from losslake.formats.model import Scalar
 from losslake.formats.records import names
-from losslake.formats.records.columns import Records, as_number, is_missing, records_of
+from losslake.formats.records.columns import Records, as_number, is_missing
 from losslake.formats.records.params import flatten
 from losslake.formats.records.reshape import long_form
 from losslake.normalize.vocabulary import SPLIT_WORDS, split_name
@@ -77,10 +77,9 @@ class Findings:
         keys = {key for each in (*objects[:200], objects[-1]) for key in _keys(each)}
         if not (long_form(list(keys)) or names.may_be_log([*keys, *path[-1:]], self.file_name)):
             return False
-        params, is_entry = take_settings(objects)
+        records, params = read_entries(objects, np.arange(1, len(objects) + 1))
         self.params.setdefault(path, {}).update(params)
-        entries = [each for each, keep in zip(objects, is_entry, strict=True) if keep]
-        self.curves.append(Curves(path, records_of(entries, np.flatnonzero(is_entry) + 1)))
+        self.curves.append(Curves(path, records))
         return True
 
     def _visit_members(self, node: dict[str, Any], path: Path) -> bool:
@@ -110,8 +109,10 @@ class Findings:
 
     def _visit_keyed(self, keyed: dict[str, dict[str, Any]], path: Path) -> set[str]:
         """Series that carry their own steps. Those with a known metric's steps are metrics too."""
-        taken = set()
+        taken: set[str] = set()
         for measure in self._measures(keyed, path):
+            if measure in taken:
+                continue
             axes = {name: values for name, values in keyed[measure].items() if name != ""}
             own = {
                 key: points[""]
@@ -120,9 +121,8 @@ class Findings:
                 and len(points[""]) == len(keyed[measure][""])
                 and all(points.get(name) == axes[name] for name in axes)
             }
-            if measure not in taken:
-                self.curves.append(Curves(path, _records_of_lists(axes | own), is_lists=True))
-                taken |= set(own)
+            self.curves.append(Curves(path, _records_of_lists(axes | own), is_lists=True))
+            taken |= set(own)
         return taken
 
     def _visit_lists(self, lists: dict[str, list[Any]], path: Path) -> set[str]:

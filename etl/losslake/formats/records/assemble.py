@@ -54,7 +54,11 @@ def _add_block(log: Log, records: Records, axes: Axes, totals: dict[str, int]) -
     step, epoch, batch = (None if name is None else records.pop(name) for name in axes)
     block = Block(records.position, step=step, epoch=epoch, batch=batch)
     for name, (rows, values) in list(records.numbers.items()):  # mmengine gives `iter` and `step` alike
-        if step is not None and names.axis_of(name) and np.array_equal(values, step[rows]):
+        if (
+            step is not None
+            and names.axis_of(name)
+            and (name == "_step" or np.array_equal(values, step[rows]))
+        ):
             del records.numbers[name]
     if total := totals.get(axes.batch or axes.step or ""):
         if epoch is None and batch is None:
@@ -103,7 +107,8 @@ def _is_log(records: Records, axes: Axes, file_name: str) -> bool:
         gaps = np.diff(lead)
         is_shuffled = len(gaps) > 4 and (gaps < 0).sum() > 0.6 * (gaps > 0).sum() and (gaps > 0).any()
         # A table of trials gives each one's best epoch, or the same number of epochs.
-        is_fixed = len(axes.names) == 1 and len(gaps) > 0 and not gaps.any() and lead[0] > 1
+        densest = max(len(records.numbers[name].rows) for name in measured)
+        is_fixed = len(axes.names) == 1 and densest > 1 and not gaps.any() and lead[0] > 1
         if is_fixed or (is_shuffled and not _repeats_in_order(lead)):
             return False
         return any(map(names.is_measure, measured)) or len(records) > 2

@@ -34,16 +34,16 @@ _PER_STEP = re.compile(
     r"(?:train)?(?:step|iter|iteration)time|(?:time)?per(?:step|iter)|time(?:step|iter)|dt"
 )
 
-_CLOCK_FACE = re.compile(r"(?:(\d+) days?,? )?(\d+):(\d\d):(\d\d(?:\.\d+)?)")
+_CLOCK_FACE = re.compile(r"(?:(\d+) days?,? )?(?:(\d+):)?(\d\d?):(\d\d(?:\.\d+)?)")
 _SPAN_PART = re.compile(r"(\d+(?:\.\d+)?) ?([a-z]+) ?")
 
 
 def span_seconds(text: str) -> float:
-    """`1 day, 0:08:23` or `49m 19s` as seconds, else NaN."""
+    """`1 day, 0:08:23`, `08:23` or `49m 19s` as seconds, else NaN."""
     if len(text) > 40:
         return np.nan
     if face := _CLOCK_FACE.fullmatch(text):
-        return float(face[1] or 0) * 86400 + float(face[2]) * 3600 + float(face[3]) * 60 + float(face[4])
+        return float(face[1] or 0) * 86400 + float(face[2] or 0) * 3600 + float(face[3]) * 60 + float(face[4])
     parts = _SPAN_PART.findall(text)
     if not parts or _SPAN_PART.sub("", text):
         return np.nan
@@ -70,7 +70,7 @@ def add_line_times(records: Records, text: Text) -> None:
 
 def add_clocks(block: Block, records: Records, problems: list[Problem]) -> None:
     """Fill the block's clocks. Timestamps leave `records`; other times stay, as series."""
-    for name in dict.fromkeys([*records.words, *records.numbers]):
+    for name in dict.fromkeys([*records.numbers, *records.words]):
         words = words_of(name) if len(name) < 60 else []
         units = [word for word in words if word in _UNITS]
         kind = "".join(word for word in words if word not in _UNITS and word != "in")

@@ -194,7 +194,18 @@ def as_number(text: str) -> float | None:
 
 
 def is_missing(text: str) -> bool:
-    return len(text) < 5 and text.lower() in ("", "na", "n/a", "#n/a", "none", "null", "-", "--", "<na>")
+    return len(text) < 7 and text.lower() in (
+        "",
+        "no log",
+        "na",
+        "n/a",
+        "#n/a",
+        "none",
+        "null",
+        "-",
+        "--",
+        "<na>",
+    )
 
 
 def _floats(values: Sequence[float]) -> Floats:

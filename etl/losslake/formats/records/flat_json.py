@@ -27,16 +27,15 @@ def read_flat(data: bytes) -> tuple[Records, Ints] | None:
     if _PROBE.search(data, 0, 600):
         return None
     cuts = _cuts(data)
-    if cuts is None or not _END.fullmatch(data, int(cuts[-1])):
+    if cuts is None or len(cuts) < 5 or not _END.fullmatch(data, int(cuts[-1])):
         return None
     first = _FIRST_GAP.fullmatch(data, 0, int(cuts[1]))
-    pieces = pa.Array.from_buffers(pa.string(), len(cuts) - 1, [None, pa.py_buffer(cuts), pa.py_buffer(data)])
-    count = len(pieces) // 2
+    count = len(cuts) // 2
     try:
-        cast = pieces.take(_every_other(1, count)).cast(pa.float64())
+        cast = _every_other(data, cuts, pa.string(), 0b10101010).cast(pa.float64())
     except pa.ArrowInvalid:
         return None
-    gaps = pieces.take(_every_other(2, count - 1)).view(pa.binary()).dictionary_encode()
+    gaps = _every_other(data, cuts[2:], pa.binary(), 0b01010101).dictionary_encode()
     if first is None or not 0 < len(gaps.dictionary) < limits.METRICS:
         return None
     meanings = [_understand(gap) for gap in gaps.dictionary.to_pylist()]
@@ -45,7 +44,10 @@ def read_flat(data: bytes) -> tuple[Records, Ints] | None:
         return None
     known.append((first[1].decode(), True))
     codes = np.empty(count, np.intp)
-    codes[0], codes[1:] = len(meanings), np.frombuffer(gaps.indices.buffers()[1], np.int32, count - 1)
+    codes[0], codes[1:] = (
+        len(meanings),
+        np.frombuffer(gaps.indices.buffers()[1], np.int32, 2 * count - 2)[::2],
+    )
     opens = np.array([is_first for _, is_first in known])[codes]
     rows = np.cumsum(opens) - 1
     records = Records(np.arange(1, rows[-1] + 2))
@@ -53,7 +55,11 @@ def read_flat(data: bytes) -> tuple[Records, Ints] | None:
     ids: dict[str, int] = {}
     keys = np.array([ids.setdefault(key, len(ids)) for key, _ in known], np.uint16)[codes]
     order = np.argsort(keys, kind="stable")
-    keys, rows, values = keys[order], rows[order], np.frombuffer(cast.buffers()[1], np.float64, count)[order]
+    keys, rows, values = (
+        keys[order],
+        rows[order],
+        np.frombuffer(cast.buffers()[1], np.float64, 2 * count)[1::2][order],
+    )
     if ((rows[1:] == rows[:-1]) & (keys[1:] == keys[:-1])).any():
         return None  # a key twice in one object
     bounds = np.searchsorted(keys, np.arange(len(ids) + 1, dtype=np.uint16)).tolist()
@@ -77,9 +83,10 @@ def _cuts(data: bytes) -> np.ndarray | None:
     return cuts
 
 
-def _every_other(first: int, count: int) -> pa.Array:
-    indices = np.arange(first, first + 2 * count, 2, dtype=np.int32)
-    return pa.Array.from_buffers(pa.int32(), count, [None, pa.py_buffer(indices)])
+def _every_other(data: bytes, cuts: np.ndarray, kind: pa.DataType, bits: int) -> pa.Array:
+    """The pieces between the cuts, with either the gaps or the values marked null, so that none is copied."""
+    buffers = (bytes([bits]) * (len(cuts) // 8 + 1), cuts, data)
+    return pa.Array.from_buffers(kind, len(cuts) - 1, list(map(pa.py_buffer, buffers)))
 
 
 @lru_cache(maxsize=4096)

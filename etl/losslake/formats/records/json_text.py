@@ -15,6 +15,7 @@ from losslake.formats.model import Problem
 _DECODER = json.JSONDecoder(parse_int=lambda text: int(text) if len(text) < 400 else float(text))
 _OPENING = re.compile(rb"""\s*+(?:\[\s*+){0,3}(?:\{\s*["'}]|\[\s*(?:"|\]\s*\Z|-?[\d.e-]+\s*,\s*[-\dN]))""")
 _PREAMBLE = re.compile(rb"(?:\s*+(?://|#|```)[^\n]*\n){1,50}")
+_SURROGATE = re.compile(r"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u[dD][89a-fA-F]\w\w))")
 _BETWEEN_DOCUMENTS = re.compile(r"[\s,]*")
 _PLAIN = bytes(set(range(256)) - set(b'[]{}"'))
 _DEPTH_CHANGE = np.zeros(256, np.int8)
@@ -50,7 +51,7 @@ def parse(data: bytes) -> Any:
     try:
         return orjson.loads(data)
     except orjson.JSONDecodeError:
-        return _DECODER.decode(data.decode(errors="ignore"))
+        return _DECODER.decode(_text(data))
 
 
 def parse_leniently(data: bytes, *, close: bool = True) -> tuple[list[Any], list[Problem]]:
@@ -60,7 +61,7 @@ def parse_leniently(data: bytes, *, close: bool = True) -> tuple[list[Any], list
     try:
         return [orjson.loads(data)], []
     except orjson.JSONDecodeError:
-        text = data.decode(errors="ignore")
+        text = _text(data)
     documents, start, error = _documents(text)
     if error and (respelled := _DIALECT.sub(_respell, text)) != text:
         text = respelled
@@ -88,6 +89,11 @@ def check_nesting(data: bytes) -> None:
     is_outside = ~np.logical_xor.accumulate(marks == ord('"'))
     if np.cumsum(_DEPTH_CHANGE[marks] * is_outside, dtype=np.int32).max() > limits.NESTING:
         raise LogError(f"its JSON is nested over {limits.NESTING} levels deep, the limit")
+
+
+def _text(data: bytes) -> str:
+    """Without escapes for half a character, which Python's parser accepts and no table can store."""
+    return _SURROGATE.sub(lambda match: "\ufffd" if match[1] else match[0], data.decode(errors="ignore"))
 
 
 def _documents(text: str) -> tuple[list[Any], int, json.JSONDecodeError | None]:

@@ -15,7 +15,8 @@ _AXES: dict[Role, str] = {
         optimstep gradstep numupdates updatestep step iteration iter itr currentstep stepnum stepidx iternum
         iterationnum iterationnumber stepnumber 步数 迭代 迭代次数 | globalsteps totalstep totaliter update
         steps iterations iters it niter updates stepcount totaltimesteps timestepstotal timestep timesteps
-        envstep envsteps totalenvsteps totalsteps numsteps nupdates episode episodes episodenum""",
+        envstep envsteps totalenvsteps totalsteps numsteps nupdates episode episodes episodenum
+        tick tickmean""",
     "epoch": """epoch currentepoch epochnum epochnumber epochno epochidx epochid epochindex globalepoch
         epoca época epoche époque epoque epoka epocha эпоха 轮次 轮数 训练轮次 エポック 에폭
         | epochs epoches numepoch ep epocas round rounds globalround serverround commround generation gen""",
@@ -38,20 +39,20 @@ _AXIS_NAMES = {
 _FOLDER = re.compile(r"(?i)(?:trainer|time|progress|info|meta|general|misc|state|metrics|data|_)[./]?")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_a-zA-Z]+")
 _LOSS = re.compile(
-    r"(?i)(?<![a-z]g)(?<!^g)loss(?:es)?(?!less|y|om)|损失"
+    r"(?i)(?<!^g)loss(?!less|y|om|ary)|损失"
     r"|(?<![a-z])(?:nll|xent|elbo|p[eé]rdida|perte|perda|verlust)(?![a-z])"
 )
 _MEASURE = re.compile(
     r"(?i)(?<![a-z])(?:acc|accs|accuracy|accuracies|ppl|perplexity|rewards?|rew|returns?|m?ap|auc|auroc|auprc"
     r"|bleu|rouge[l]?|wer|cer|err|errors?|r?mse|mae|mape|psnr|ssim|fid|dice|m?iou|precision|recall|entropy"
-    r"|kld?|bp[bcd]|ndcg|mrr|cost|fitness|(?:f1|top_?[15])(?!\d))(?![a-z])|准确率|精度"
+    r"|kld?|bp[bcd]|ndcg|mrr|cost|fitness|epsilon|(?:f1|top_?[15])(?!\d))(?![a-z])|准确率|精度"
 )
 _SETTING = re.compile(
     r"(?i)(?:.*[._/ -])?(?:batch_?size|bs|seed|weight_?decay|optimizer|dropout|momentum"
     r"|warmup_?(?:steps|ratio)|(?:num|n|max|total|num_train)_?epochs|(?:max|total)_?(?:steps|iters)"
     r"|(?:num|n)_(?:layers?|heads?|workers|classes)"
     r"|(?:n|num|total|trainable)_param(?:eter)?s|hidden_?(?:size|dim)|grad(?:ient)?_accum\w*|env_info"
-    r"|model_name(?:_or_path)?|output_dir)"
+    r"|model_name(?:_or_path)?|output_dir|pid)"
 )
 SETTING_FOLDERS = frozenset(
     {"config", "cfg", "args", "hparams", "params", "hyperparameters", "hyperparams", "settings", "options"}

@@ -26,7 +26,8 @@ def name_export(log: Log, source: Source) -> None:
     elif meaning(split_name(stem)[1]):
         run, series.raw_name = ".", stem
     else:
-        series.raw_name = stem if is_measure(stem) else "Value"
+        series.split = SPLIT_WORDS.get(stem)
+        series.raw_name = stem if is_measure(stem) and not series.split else "Value"
         if series.raw_name == "Value":
             log.problems.append(Problem("info", "the file does not name its metric; call it loss.csv, say"))
         return

@@ -6,8 +6,8 @@ from losslake.decode import Source
 from losslake.formats.model import Log
 from losslake.normalize.vocabulary import SPLIT_WORDS, split_name
 
-_SPLIT_WORD = re.compile(r"(?i)(?<![a-z])(train(?:ing)?|val(?:i|id|idation)?|eval|test)(?![a-z])")
-_PLAIN = re.compile(r"(?i)(?:[\W_]|logs?|metrics|history|results|stats|loss(?:es)?)*\.\w+")
+_SPLIT_WORD = re.compile(r"(?i)(?<![a-z])(train(?:ing)?|learn|val(?:i|id|idation)?|eval|test)(?![a-z])")
+_PLAIN = re.compile(r"(?i)(?:[\W_]|logs?|metrics|history|results|stats|error|loss(?:es)?)*\.\w+")
 
 
 def name_split_file(log: Log, source: Source) -> None:
@@ -15,7 +15,7 @@ def name_split_file(log: Log, source: Source) -> None:
     found = _SPLIT_WORD.findall(source.name)
     if len(found) != 1:
         return
-    split, rest = SPLIT_WORDS[found[0].lower()], _SPLIT_WORD.sub("", source.name)
+    split, rest = SPLIT_WORDS.get(found[0].lower(), "train"), _SPLIT_WORD.sub("", source.name)
     series = [each for block in log.blocks for each in block.series]
     stated = {(None if each.metric else split_name(each.raw_name)[0]) or each.split for each in series}
     if not stated <= {split, None} or (split == "test" and not _PLAIN.fullmatch(rest)):

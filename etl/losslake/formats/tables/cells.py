@@ -1,21 +1,35 @@
 """Read the rows below a table's header into columns."""
 
+import re
+
 import numpy as np
 
+from losslake import limits
 from losslake.decode import Text
+from losslake.decode.source import HEAD_BYTES
 from losslake.errors import LogError
 from losslake.formats.model import Problem
 from losslake.formats.records.columns import Records
+from losslake.formats.records.names import axis_of
 from losslake.formats.tables.layout import Layout, header_names, is_numeric, split_line
 from losslake.formats.tables.spelling import to_plain_numbers
 
+_OPEN_QUOTE = re.compile(r'(?:^|[,;\t])"(?:[^"]|"")*+$')
 _NAMED_LINES = 10
 _BULK_BYTES = 1 << 13
 """Below this, Arrow's reader costs more to start than it saves."""
 
 
 def read_cells(text: Text, layout: Layout) -> tuple[Records, list[Problem]]:
-    body = text.data[text.offsets[layout.header_line] :]
+    start = text.offsets[layout.header_line]
+    if start > HEAD_BYTES // 2:  # the header can go on past the head, in which the layout was found
+        header = text.data[text.offsets[layout.header_line - 1] : start].decode()
+        layout = layout._replace(names=header_names(split_line(header.rstrip("\n"), layout.delimiter)))
+    if len(layout.names) > limits.METRICS:
+        raise LogError(f"it has over {limits.METRICS:,} columns, the limit", layout.header_line)
+    body = text.data[start:]
+    if not text.is_ended and axis_of(layout.names[-1]) and body.endswith(layout.delimiter.encode()):
+        body = body[:-1]  # the last row's step is not written yet, which makes it a short row
     if len(body) > _BULK_BYTES and layout.delimiter in ",;\t" and (records := _read_regular(body, layout)):
         return records, []
     return _read_any(body, layout)
@@ -104,7 +118,7 @@ def _join_quoted(lines: list[str]) -> list[str]:
     """Bring a quoted cell that spans lines onto its first line. The others stay, empty, to keep the count."""
     for at in [at for at, line in enumerate(lines) if line.count('"') % 2]:
         ends = (end for end in range(at + 1, min(at + 200, len(lines))) if lines[end].count('"') % 2)
-        if lines[at] and (end := next(ends, None)):
+        if _OPEN_QUOTE.search(lines[at]) and (end := next(ends, None)):
             lines[at : end + 1] = [" ".join(lines[at : end + 1])] + [""] * (end - at)
     return lines
 

@@ -39,9 +39,11 @@ def split_line(line: str, delimiter: str) -> list[str]:
         return line.split()
     if delimiter == "|":
         line = line.strip().removeprefix("|").removesuffix("|")
-    if '"' not in line or len(line) > csv.field_size_limit():
-        return [cell.strip() for cell in line.split(delimiter)]
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+    try:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) if '"' in line else None
+    except csv.Error:  # a cell past the module's own limit on length
+        cells = None
+    return [cell.strip() for cell in cells or line.split(delimiter)]
 
 
 def header_names(cells: list[str]) -> list[str]:
