@@ -10,10 +10,15 @@ from losslake.arrays import Floats, Ints
 from losslake.formats.text.shapes import Shapes, binary_array, distinct
 from losslake.formats.text.template import template_of
 
+FIRST_REAL_TIME = 1e8
+"""Seconds since 1970. An earlier timestamp had no year."""
+
 _ZEROED = bytes.maketrans(b"123456789", b"000000000")
 _PART = re.compile(rb"(0+(?:\.0+)?) ?([a-z]?)")
 _UNIT_SECONDS = {b"d": 86400, b"h": 3600, b"m": 60, b"s": 1}
 _MONTHS = [b"Jan", b"Feb", b"Mar", b"Apr", b"May", b"Jun", b"Jul", b"Aug", b"Sep", b"Oct", b"Nov", b"Dec"]
+_DATE_ORDERS = {0: ["ymd"], 2: ["mdy", "dmy"], None: ["ymd", "mdy", "dmy"]}
+"""By the place of a year of four digits."""
 _DATE_AND_TIME = re.compile(rb"(.*?)(00?):(00):(00(?:[.,]0+)?) ?([AP]M)?(?:([+-])(00):?(00))?(.*)")
 
 
@@ -119,20 +124,28 @@ def _timestamp(mask: bytes, grid: np.ndarray) -> Floats:
 
 
 def _days(mask: bytes, grid: np.ndarray, runs: list[tuple[int, int]]) -> Floats:
-    """Days since 1970. Month comes before day, unless that makes a month above 12."""
+    """Days since 1970. Where the order of day, month and year is open, that which gives the shortest run."""
     named = next((number for number, name in enumerate(_MONTHS, 1) if name in mask), None)
     if len(runs) == 1 and not named:  # 1226 or 20241226
         start, end = runs[0]
         runs = [(start, end - 4)] * (end - start == 8) + [(end - 4, end - 2), (end - 2, end)]
+    if not runs:
+        return np.zeros(len(grid))
     parts = [_number(mask, grid, run) for run in runs]
-    year = np.full(len(grid), 1972.0)
-    if long := [index for index, (start, end) in enumerate(runs) if end - start == 4]:
-        year = parts.pop(long[0])
-    elif len(parts) == (2 if named else 3):  # a year of two digits may come first or last
-        year = 2000 + parts.pop(0 if not named and (parts[0] > 12).all() else -1)
-    month, day = (np.full(len(grid), named), parts[0]) if named else (parts[0], parts[-1])
-    if (month > 12).any():
-        month, day = day, month
-    months = ((year - 1970) * 12 + month - 1).astype(np.int64).astype("datetime64[M]")
-    days = months.astype("datetime64[D]").astype(np.int64) + day - 1
-    return np.where((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31), days, np.nan)
+    long = next((index for index, (start, end) in enumerate(runs) if end - start == 4), None)
+    if named:
+        orders = ["d"] if len(runs) == 1 else ["yd" if long == 0 else "dy"]
+    else:
+        orders = ["md", "dm"] if len(runs) == 2 else _DATE_ORDERS.get(long, [])
+    readings = []
+    for order in orders:
+        part = {
+            "y": np.array([1972.0]),
+            "m": np.array([named or 0.0]),
+            **dict(zip(order, parts, strict=False)),
+        }
+        if ((part["m"] >= 1) & (part["m"] <= 12) & (part["d"] >= 1) & (part["d"] <= 31)).all():
+            year = np.where(part["y"] < 100, part["y"] + 2000, part["y"])
+            months = ((year - 1970) * 12 + part["m"] - 1).astype(np.int64).astype("datetime64[M]")
+            readings.append(months.astype("datetime64[D]").astype(np.int64) + part["d"] - 1)
+    return min(readings, key=np.ptp, default=np.full(len(grid), np.nan))

@@ -5,19 +5,14 @@ import re
 import numpy as np
 
 from losslake.arrays import Floats
+from losslake.formats.text.cells import FIRST_REAL_TIME
 from losslake.formats.text.kinds import Column, Kind
-from losslake.formats.text.words import words_of
+from losslake.formats.text.words import SECONDS, words_of
 
-_SECONDS = {
-    **dict.fromkeys(("", "s", "sec", "secs", "second", "seconds", "秒"), 1.0),
-    **dict.fromkeys(("m", "min", "mins", "minute", "minutes", "分钟"), 60.0),
-    **dict.fromkeys(("h", "hour", "hours"), 3600.0),
-    "ms": 1e-3,
-    "us": 1e-6,
-}
 _PER_STEP = re.compile(
     r"(?i)(?:\b|_)(m?s|secs?|seconds?|time)(?:/|[ _]per[ _])(?:it|iter|iteration|step|batch)\b"
 )
+_DAY = 86400
 _PARTS = {
     "data",
     "load",
@@ -45,8 +40,8 @@ def _seconds(column: Column) -> Floats | None:
         or "/" in column.name
     ):
         return None
-    unit = column.unit or next((word for word in words[1:] if word in _SECONDS), "")
-    return column.values * _SECONDS[unit] if unit in _SECONDS else None
+    unit = column.unit or next((word for word in words[1:] if word in SECONDS), "")
+    return column.values * SECONDS[unit] if unit in SECONDS else None
 
 
 def _is_running(seconds: Floats, kind: Kind) -> bool:
@@ -115,9 +110,15 @@ def _time_lead(lead: Kind) -> str | None:
         lead.marks["duration"] = lead.marks["bar_clock"]
         return "each bar's own clock gives its duration"
     if lead.counter is None:
-        if timed and "epoch" in lead.marks and len(np.unique(lead.marks["epoch"])) == len(lead):
+        if (
+            timed and "epoch" in lead.marks and (np.diff(lead.marks["epoch"]) == 1).mean() > 0.9
+            if len(lead) > 1
+            else False
+        ):
             lead.marks["duration"] = timed[0][1]
             return f"{timed[0][0].name!r} is taken as the length of each epoch"
+        return None
+    if lead.counts_samples:
         return None
     for column in lead.columns:
         rate = _PER_STEP.search(f"{column.name} {column.unit}")
@@ -133,3 +134,18 @@ def _time_lead(lead: Kind) -> str | None:
             lead.marks["step_seconds"] = seconds
             return f"{column.name!r} is taken as the time of one step"
     return None
+
+
+def drop_dateless(kinds: list[Kind], lead: Kind) -> None:
+    """A timestamp with no year, or no date, says how long things took but not when."""
+    stamps = lead.marks.get("logged_at")
+    for kind in kinds:
+        if "logged_at" in kind.marks and not (kind.marks["logged_at"] > FIRST_REAL_TIME).any():
+            del kind.marks["logged_at"]
+    if stamps is None or "logged_at" in lead.marks or "elapsed" in lead.marks or np.isnan(stamps).all():
+        return
+    midnights = np.cumsum(np.diff(stamps, prepend=stamps[0]) < -_DAY / 2) * (np.nanmax(stamps) < _DAY)
+    for kind in kinds:
+        for name in ("duration", "step_seconds"):
+            kind.marks.pop(name, None)
+    lead.marks["elapsed"] = stamps + midnights * _DAY - stamps[~np.isnan(stamps)][0]

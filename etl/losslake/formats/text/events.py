@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from losslake.formats.model import Event, EventKind, Status
-from losslake.formats.text.cells import Cells
+from losslake.formats.text.cells import FIRST_REAL_TIME, Cells
 from losslake.formats.text.shapes import Shapes
 from losslake.formats.text.template import LONGEST_LINE, pattern, slot_of, template_of
 
@@ -66,7 +66,7 @@ def find(
                         kind,
                         line + 1,
                         None,
-                        None if np.isnan(time) else time,
+                        time if time > FIRST_REAL_TIME else None,
                         _detail(kind, shapes.line(line)),
                     )
                 )

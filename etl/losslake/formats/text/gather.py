@@ -15,6 +15,7 @@ from losslake.formats.text.shapes import Shapes
 from losslake.formats.text.tables import table_rows
 from losslake.formats.text.template import LONGEST_LINE, pattern, slot_of, template_of
 from losslake.formats.text.tidy import messages
+from losslake.formats.text.variants import join_variants
 from losslake.formats.text.words import sense
 
 Declared = Callable[[str], tuple[str, Layout] | None]
@@ -52,7 +53,7 @@ def gather(shapes: Shapes, declared: Declared | None = None) -> list[Kind]:
         if rule or _is_promising(layout, sum(counts[each] for each in ids)):
             ids.sort()
             kinds.append(replace(_cut(shapes, layout, ids, shapes.lines_of(ids)), rule=rule))
-    return _join_variants(kinds)
+    return join_variants(kinds)
 
 
 def bare_bars(shapes: Shapes) -> Kind | None:
@@ -118,6 +119,7 @@ def _columns(cells: Cells, field: Field) -> Iterator[Column]:
         column = Column(
             name, values, stated, field.split, unit, field.is_marked, "echo" if field.is_echo else "step"
         )
+        column.has_short_split = field.has_short_split
         yield column
         if averages is not None:
             yield replace(column, values=averages, grain="echo" if field.is_echo else "running")
@@ -134,51 +136,3 @@ def _names(cells: Cells, label: str) -> Iterator[tuple[str, Mask | None]]:
     for group, row in enumerate(firsts if len(firsts) <= _MOST_NAMES else ()):
         digits = {ord(hole): texts[which[row]] for hole, (which, texts) in holes.items()}
         yield label.translate(digits), groups.ravel() == group
-
-
-def _join_variants(kinds: list[Kind]) -> list[Kind]:
-    """Join the kinds that one statement wrote: under another prefix, or with fields that come and go."""
-    families: dict[object, list[list[Kind]]] = defaultdict(list)
-    for kind in sorted(kinds, key=len, reverse=True):
-        counters = tuple((count.role, count.totals is None) for count in kind.counts)
-        labels = tuple(count.label for count in kind.counts) if kind.rule else ()
-        alike = families[kind.rule or (kind.is_bar, kind.layout.is_aside), counters, labels]
-        family = next((each for each in alike[:64] if kind.rule or _is_variant(kind, each[0])), None)
-        if family is None:
-            alike.append([kind])
-        else:
-            family.append(kind)
-    joined = [join(family) for alike in families.values() for family in alike]
-    return sorted(joined, key=lambda kind: kind.lines[0])
-
-
-def _is_variant(kind: Kind, usual: Kind) -> bool:
-    own, others = ({(column.name, column.split) for column in each.columns} for each in (kind, usual))
-    if not own or not others:
-        return own == others and (kind.layout.split, kind.layout.opening) == (
-            usual.layout.split,
-            usual.layout.opening,
-        )
-    shared = own & others
-    if not kind.counts:
-        return kind.layout.opening == usual.layout.opening and (
-            own == others or len(shared) > 1 and not _alternate(kind, usual)
-        )
-    if not (any(sense(name).is_outcome for name, _ in shared) or 2 * len(shared) > len(own | others)):
-        return False
-    if kind.is_bar:
-        return kind.layout.opening == usual.layout.opening or len(kind) < _FEWEST_REPEATS
-    # A line with the counters of the line before it says something else about that step.
-    before = np.maximum(np.searchsorted(usual.lines, kind.lines) - 1, 0)
-    is_same = np.ones(len(kind), bool)
-    for count, other in zip(kind.counts, usual.counts, strict=True):
-        is_same &= count.values == other.values[before]
-    after = np.minimum(before + 1, len(usual) - 1)
-    is_next = np.ones(len(kind), bool)
-    for count, other in zip(kind.counts, usual.counts, strict=True):
-        is_next &= count.values == other.values[after]
-    return own == others and kind.layout.opening == usual.layout.opening or (is_same | is_next).mean() <= 0.5
-
-
-def _alternate(kind: Kind, usual: Kind) -> bool:
-    return 0.8 * len(usual) <= len(kind)

@@ -1,5 +1,6 @@
 """The lines that one print statement wrote, held by column."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -7,7 +8,9 @@ import numpy as np
 from losslake.arrays import Floats, Ints, Mask
 from losslake.formats.model import Block, Grain, Series, Split
 from losslake.formats.text.layout import Layout
-from losslake.formats.text.words import Role, Sense, sense
+from losslake.formats.text.words import SECONDS, Role, Sense, sense
+
+_SHORT_SPLIT = re.compile(r"^.[_ -]?")
 
 
 @dataclass(slots=True, eq=False)
@@ -23,10 +26,13 @@ class Column:
     grain: Grain = "step"
     metric: str | None = None
     dataset: str | None = None
+    has_short_split: bool = False
+    """Whether one letter stands for its split, as in `t_loss` and `v_loss`."""
 
     @property
     def sense(self) -> Sense:
-        return sense(self.name)
+        name = _SHORT_SPLIT.sub("", self.name) if self.has_short_split else self.name
+        return sense(f"{name} time" if self.unit in SECONDS and self.unit else name)
 
     @property
     def points(self) -> Floats:
@@ -74,6 +80,8 @@ class Kind:
     rule: str | None = None
     """The name of the trainer's rule that declares it. None where its meaning is inferred."""
     has_own_epoch: bool = False
+    counts_samples: bool = False
+    """Whether its `batch` is really a count of samples."""
     planned: dict[str, float] = field(default_factory=dict)
     """The totals stated beside `step` and `epoch`."""
 
@@ -92,6 +100,10 @@ class Kind:
     @property
     def has_outcome(self) -> bool:
         return any(column.sense.is_outcome and column.grain != "echo" for column in self.columns)
+
+    @property
+    def trains(self) -> bool:
+        return any(column.split in (None, "train") and column.sense.is_outcome for column in self.columns)
 
     def column(self, name: str) -> Column | None:
         return next((column for column in self.columns if column.name == name), None)
@@ -134,7 +146,7 @@ class Kind:
 
 
 def join(kinds: list[Kind]) -> Kind:
-    """Make one kind of several with the same counters. The first gives the layout."""
+    """Make one kind of several. The first gives the layout."""
     if len(kinds) == 1:
         return kinds[0]
     lines = np.concatenate([kind.lines for kind in kinds])
@@ -171,7 +183,7 @@ def join(kinds: list[Kind]) -> Kind:
             values=gathered([count.values for count in alike]),
             totals=None if alike[0].totals is None else gathered([count.totals for count in alike]),
         )
-        for alike in zip(*(kind.counts for kind in kinds), strict=True)
+        for alike in zip(*(kind.counts for kind in kinds), strict=False)
     ]
     names = dict.fromkeys(name for kind in kinds for name in kind.marks)
     marks = {name: gathered([kind.marks.get(name) for kind in kinds]) for name in names}

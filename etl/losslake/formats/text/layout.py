@@ -22,6 +22,7 @@ class Field(NamedTuple):
     """Whether a word such as "best" shows that it repeats another line's number."""
     is_marked: bool = True
     """Whether `:` or `=` ties the label to it."""
+    has_short_split: bool = False
 
 
 class Counter(NamedTuple):

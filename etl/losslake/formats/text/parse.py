@@ -39,6 +39,20 @@ def layouts_of(template: str) -> tuple[Layout, ...]:
     return tuple(layout for layout in found if layout.fields or layout.counters or layout.bar)
 
 
+def _with_short_split(own: Field, fields: list[Field]) -> Field:
+    """`v_loss` is of the validation if `loss` or `t_loss` stands beside it, and no policy's loss does."""
+    first, rest = own.label[0].lower(), own.label[1:].lower()
+    if first not in "tv" or own.split or len(rest) < 3:
+        return own
+    labels = {each.label.lower() for each in fields}
+    if first == "t":
+        return own._replace(split="train", has_short_split=True) if f"v{rest}" in labels else own
+    is_paired = f"t{rest}" in labels or (
+        rest.lstrip("_ -") in labels and not {f"p{rest}", f"pi{rest}", f"pg{rest}"} & labels
+    )
+    return own._replace(split="eval", has_short_split=True) if is_paired else own
+
+
 @dataclass
 class _Scan:
     message: Message
@@ -61,6 +75,7 @@ class _Scan:
             self.first_split = closing
             if len(words_of(text[at:])) <= 3 and not _ASIDE.search(text[at:]):
                 self.fields = [each._replace(split=each.split or closing) for each in self.fields]
+        self.fields = [_with_short_split(each, self.fields) for each in self.fields]
         first_field = min((text.find(each.label) for each in self.fields), default=0)
         return Layout(
             fields=tuple(self.fields),

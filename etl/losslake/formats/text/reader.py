@@ -9,11 +9,23 @@ import numpy as np
 from losslake.arrays import Ints
 from losslake.decode import Source
 from losslake.formats.model import EventKind, Log
-from losslake.formats.text import clock, counters, events, passes, rivals, select, splits
+from losslake.formats.text import (
+    clock,
+    counters,
+    events,
+    lending,
+    losses,
+    passes,
+    plan,
+    rivals,
+    select,
+    splits,
+)
 from losslake.formats.text.gather import gather
-from losslake.formats.text.kinds import Kind, all_lines
+from losslake.formats.text.kinds import Kind
 from losslake.formats.text.settings import read_settings, scalar
 from losslake.formats.text.shapes import Shapes, shapes_of
+from losslake.formats.text.variants import join_gap_fillers
 
 _MOST_SETTING_LINES = 20_000
 _TOP_BYTES = 2 << 20
@@ -62,7 +74,7 @@ def begin(source: Source, kinds: list[Kind], format_name: str) -> Reading | None
     for kind in kinds:
         if kind.rule is None:
             counters.settle(kind)
-    kinds, figures = select.records_among(kinds)
+    kinds, figures = select.records_among(join_gap_fillers(kinds))
     if not kinds:
         return None
     shapes = shapes_of(source)
@@ -81,52 +93,42 @@ def begin(source: Source, kinds: list[Kind], format_name: str) -> Reading | None
 def complete(reading: Reading, wordings: Mapping[EventKind, str]) -> bool:
     """Infer all that no rule declares, and fill in the log. False if no curve is left."""
     log, kinds = reading.log, reading.kinds
-    counters.lend_epochs(kinds)
-    kinds = passes.finish_bars(splits.assign(reading.shapes, kinds, log.problems))
-    rivals.find_losses(kinds, log.problems)
+    lending.lend_epochs(kinds)
+    kinds = splits.assign(reading.shapes, kinds, log.problems)
+    is_keras = b"Train on 0" in reading.shapes.joined
+    plan.convert_samples(kinds, log, reading.stated(rb"Train on (\d+) samples") if is_keras else None)
+    kinds = passes.finish_bars(kinds)
+    losses.name_booster_series(kinds)
+    losses.find_losses(kinds, log.problems)
     lead = rivals.lead_of(kinds)
     if lead is None:
         return False
+    if not lead.is_training or rivals.quantity_of(lead.column) != "loss":
+        # With no training loss, the densest series marks progress, and that must not be a library's chatter.
+        kinds = [
+            kind
+            for kind in kinds
+            if len(kind) <= len(lead.kind) or kind.has_outcome or kind.counts or kind.rule
+        ]
     reading.kinds = kinds = passes.mark_batches(kinds, lead.kind)
     if note := clock.set_times(kinds, lead.kind):
         reading.notes.append(note)
+    clock.drop_dateless(kinds, lead.kind)
     rivals.name_all(kinds, lead, log.problems)
-    counters.align(kinds, lead.kind)
+    plan.drop_samples(kinds, log)
+    lending.align(kinds, lead.kind)
     log.blocks = [kind.block() for kind in kinds if kind.columns]
-    training = all_lines(
-        [kind for kind in kinds if kind is lead.kind or kind.rule == lead.kind.rule is not None]
-    )
-    found, status = events.find(reading.shapes, wordings, int(training[0]), int(training[-1]))
-    told = {event.kind for event in log.events}
-    log.events += [event for event in found if event.kind not in told]
-    log.status = status if log.status == "partial" else log.status
-    log.started_at = next((event.logged_at for event in log.events if event.kind == "start"), None)
-    _note_plan(reading, lead.kind)
+    _add_events(reading, lead.kind, wordings)
+    plan.note_plan(kinds, lead.kind, log)
     return True
 
 
-def _note_plan(reading: Reading, lead: Kind) -> None:
-    """The planned length, and whether the last epoch was reached."""
-    log, step = reading.log, lead.marks.get("step")
-    epochs = next((kind.planned["epoch"] for kind in (lead, *reading.kinds) if "epoch" in kind.planned), None)
-    is_global = step is not None and (
-        "epoch" not in lead.marks or np.ptp(lead.marks["epoch"]) > 0 and not (np.diff(step) < 0).any()
-    )
-    if is_global and 0 < lead.planned.get("step", 0) < 1e15:
-        log.planned_steps = log.planned_steps or int(lead.planned["step"])
-    elif epochs and "batches" in lead.marks and 0 < (planned := epochs * lead.marks["batches"][-1]) < 1e15:
-        log.planned_steps = log.planned_steps or int(planned)
-    if step is not None and log.planned_steps and np.nanmax(step) > log.planned_steps:
-        log.planned_steps = None  # a later launch went further
-    if epochs and "epoch" in lead.marks and log.status == "partial":
-        last = epochs - (
-            np.nanmin(lead.marks["epoch"], initial=1) == 0
-            and np.nanmax(lead.marks["epoch"], initial=0) < epochs
-        )
-        summaries = [
-            kind
-            for kind in reading.kinds
-            if kind.has_outcome and kind.counter is None and "epoch" in kind.marks
-        ]
-        if any(kind.marks["epoch"][-1] >= last and kind.lines[-1] >= lead.lines[-1] for kind in summaries):
-            log.status = "finished"
+def _add_events(reading: Reading, lead: Kind, wordings: Mapping[EventKind, str]) -> None:
+    log = reading.log
+    training = [kind for kind in reading.kinds if kind is lead or (kind.rule and kind.rule == lead.rule)]
+    first, last = min(int(kind.lines[0]) for kind in training), max(int(kind.lines[-1]) for kind in training)
+    found, status = events.find(reading.shapes, wordings, first, last)
+    told = {event.kind for event in log.events}
+    log.events += [event for event in found if event.kind not in told]
+    log.status = status if log.status == "partial" else log.status
+    log.started_at = next((event.logged_at for event in reversed(log.events) if event.kind == "start"), None)

@@ -35,6 +35,8 @@ def records_among(kinds: list[Kind]) -> tuple[list[Kind], dict[str, Scalar]]:
                 if column.is_marked or column.sense.is_outcome
             }
             kind.columns = [c for c in kind.columns if c not in closing and _is_measured(c, kind, spine)]
+        elif not kind.rule:
+            kind.columns = [column for column in kind.columns if not _is_part_of_prefix(column)]
         is_heading = (
             not kind.layout.fields
             and not kind.is_bar
@@ -103,6 +105,11 @@ def _varies(values: np.ndarray) -> bool:
     return bool((values != values[0]).any())
 
 
+def _is_part_of_prefix(column: Column) -> bool:
+    """A whole number that never changes, after a word that nothing ties to it."""
+    return not (column.is_marked or column.sense.is_outcome or column.is_real or _varies(column.points))
+
+
 def _after_settings(kind: Kind, first: int) -> Kind:
     """Drop the lines that come well before training, unless they state a result that recurs in it."""
     recurs = kind.lines[-1] > first
@@ -120,7 +127,8 @@ def _is_closing_figure(column: Column, kind: Kind, spine: Ints) -> bool:
     if kind.lines[0] < spine[-1] or kind.counter is not None or kind.has_own_epoch:
         return False
     is_result = column.sense.is_outcome and (
-        column.split in ("eval", "test") or column.sense.canonical == "loss"
+        column.split in ("eval", "test")
+        or (column.sense.canonical == "loss" and column.split is None and len(kind) > 1)
     )
     return not is_result or kind.layout.opening.startswith("wandb")
 

@@ -16,6 +16,7 @@ import pyarrow as pa
 from losslake.arrays import Ints, Mask
 from losslake.decode import Source
 from losslake.decode.unwrap import Text
+from losslake.formats.text.rebreak import rebroken
 
 BAR_BYTE = 1
 """Stands in a shape for each byte of a block or line-drawing character."""
@@ -92,9 +93,11 @@ _KNOWN: WeakKeyDictionary[Source, Shapes] = WeakKeyDictionary()
 
 
 def shapes_of(source: Source) -> Shapes:
-    """Worked out once, however many formats ask."""
+    """Worked out once, however many formats ask. Where records share a line, the text gets more lines."""
     if source not in _KNOWN or _KNOWN[source].text is not source.text:
         _KNOWN[source] = Shapes(source.text)
+        if text := rebroken(source.text, _KNOWN[source].shapes):
+            source.text, _KNOWN[source] = text, Shapes(text)
     return _KNOWN[source]
 
 

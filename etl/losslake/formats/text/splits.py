@@ -49,8 +49,10 @@ class _Headings:
 
 def _heading(text: str) -> Split | None:
     message = re.split(r"\b(?:INFO|DEBUG)\b", text)[-1]
+    named = splits_in(message)
     if (
-        len(splits_in(message)) != 1
+        not named
+        or ("train" in named and len(named) > 1)
         or len(words_of(message)) > 12
         or _NO_HEADING.search(message)
         or has_echo(message)
@@ -75,7 +77,9 @@ def assign(shapes: Shapes, kinds: list[Kind], problems: list[Problem]) -> list[K
     )
     result = [kind for kind in kinds if kind not in unsure]
     for kind in unsure:
-        stops = all_lines([kind] if kind is main else [kind, main])
+        stops = all_lines(
+            [other for other in kinds if other is kind or other is main or _answers_too(other, kind)]
+        )
         if kind.counter is not None and (kind.is_bar or kind is main or pass_starts(kind).mean() < 0.6):
             which = _by_pass(kind, headings.above(kind.lines, stops), kind is main, problems)
         else:
@@ -87,6 +91,15 @@ def assign(shapes: Shapes, kinds: list[Kind], problems: list[Problem]) -> list[K
                     column.split = _SPLITS[index]
             result.append(part)
     return sorted(result, key=lambda kind: kind.lines[0])
+
+
+def _answers_too(other: Kind, kind: Kind) -> bool:
+    """A heading is spent on the first result below it, so a second loss after it is not an evaluation's."""
+    if other.counter is not None or not other.has_outcome:
+        return False
+    return not {c.sense.core for c in other.columns if c.sense.is_outcome}.isdisjoint(
+        c.sense.core for c in kind.columns
+    )
 
 
 def _is_unsure(kind: Kind) -> bool:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from losslake.formats.text.layout import Counter
 from losslake.formats.text.template import BAR, as_whole, pattern, slot_of
 
-_STAMP = pattern("<stamp>")
+_STAMP = pattern(r"<stamp>|(?:^|(?<=^\[))<clock>(?=[\]\s,:|])")
+_DUMP = re.compile(r"(?:^|\s)--[a-z][\w-]{2,60}[ =].{0,200}\s--[a-z]|\bNamespace\(")
 _LEVEL = pattern(
     r"(?:\b(?:INFO|DEBUG|WARNING|WARN|CRITICAL|NOTICE|SUCCESS)\b|\[(?:info|Info|I)\])(?::[\w.]{1,40}:(?! ))?"
     r"(?: ?[-|] ?[\w.<>]{1,40}(?= [-|] ))*(?::?<whole>\]| - <whole>(?= - ))?"
@@ -33,6 +34,8 @@ _REWRITES = [
         (r"第 ?(#)(/#)? ?次", r" 次 \1\2 "),
         (r"(?i)(<whole>)(?:-?th|st|nd|rd)\b", r"\1"),
         (r"(?<=[a-zA-Z])\(s\)", "s"),
+        (r"^([^|]*)\|\s*([^|]+?)\s*\| ?(#%?)\s*\|$", r"\1 | \2: \3"),
+        (r"(#)s/# iters", ""),
         (r"(?i)\b(epoch|step|iter|iteration|batch) ?\# ?", r"\1 "),
     )
 ]
@@ -68,6 +71,8 @@ class Message(NamedTuple):
 
 def messages(template: str) -> list[Message]:
     """Usually one. What was printed straight after a bar, with no line end between, is another."""
+    if _DUMP.search(template):
+        return [Message("")]
     if bar := _TQDM.search(template):
         before, after = _message(template[: bar.start()]), template[bar.end() :]
         text = f"{before.text} | {_unwrapped(bar['postfix'])}"

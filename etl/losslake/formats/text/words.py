@@ -14,6 +14,14 @@ def _set(text: str) -> frozenset[str]:
 
 Role = Literal["epoch", "step", "batch", "unnamed"]
 
+SECONDS = {
+    **dict.fromkeys(("", "s", "sec", "secs", "second", "seconds", "秒"), 1.0),
+    **dict.fromkeys(("min", "mins", "minute", "minutes", "分钟"), 60.0),
+    **dict.fromkeys(("h", "hour", "hours"), 3600.0),
+    "ms": 1e-3,
+    "us": 1e-6,
+}
+
 _ROLES: dict[str, Role] = {
     **dict.fromkeys(
         _set("epoch epochs ep epo epoc eph epoches epcoh epoh e época epoca époque epoche"), "epoch"
@@ -33,8 +41,10 @@ _NOT_COUNTING = _set(
 _SPLITS: dict[str, Split] = {
     **{word: split for word, split in SPLIT_WORDS.items() if split != "system"},
     **dict.fromkeys(_set("learn trained entrenamiento treino"), "train"),
-    **dict.fromkeys(_set("vld vaild validated evaluated validacion validación devel development"), "eval"),
-    **dict.fromkeys(_set("te tested"), "test"),
+    **dict.fromkeys(
+        _set("va vl vld vaild validated evaluated validacion validación devel development"), "eval"
+    ),
+    **dict.fromkeys(_set("te ts tested"), "test"),
 }
 _CANONICAL = {
     **dict.fromkeys(
@@ -56,7 +66,7 @@ _SETTINGS = _set(
     "initial init schedule scheduler mult ratio"
 )
 _TIMES = _set(
-    "time times elapsed elapse duration took takes taken spent runtime wall sec secs seconds tot 耗时 用时 时间"
+    "time times elapsed elapse duration took takes taken spent runtime wall sec secs seconds 耗时 用时 时间"
 )
 _FORECASTS = _set("eta etc remaining remain remains left estimated 剩余")
 _NOISE = _set("rank line lineno pid gpu cuda device worker process thread port seed node version")
@@ -84,7 +94,7 @@ _CHINESE = sorted(
 _WORD = re.compile("|".join(_CHINESE) + r"|[\u3040-\u9fff]|[^\W\d_\u3040-\u9fff]+")
 _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _FUSED = re.compile(
-    r"(train|valid|val|test|eval|dev|avg|total|mean|best|batch|epoch)(loss|acc|accuracy|cost)"
+    r"(train|trn|tr|valid|val|test|te|eval|dev|avg|total|mean|best|batch|epoch)(loss|acc|accuracy|cost)"
 )
 
 
@@ -154,7 +164,9 @@ def sense(label: str) -> Sense:
     present = frozenset(words)
     core = [word for word in words if word not in _SPLITS and word not in _FILLERS]
     plain = "".join(word for word in core if word not in _AVERAGES and word not in _TOTALS)
-    is_time = not _TIMES.isdisjoint(words) and not any("loss" in word for word in words)
+    is_time = (
+        not _TIMES.isdisjoint(words) and not any("loss" in word for word in words) or "reader" in present
+    )
     is_setting = not _SETTINGS.isdisjoint(words[-1:]) or not present.isdisjoint(("lambda", "weight", "num"))
     is_loss = not (is_time or is_setting) and any(
         _CANONICAL.get(word) == "loss" or word in _LOSSES or word.endswith("loss") or word.startswith("loss")

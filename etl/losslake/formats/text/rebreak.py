@@ -1,0 +1,31 @@
+"""Put back the line ends between records that were printed without any, or that lost their carriage returns."""
+
+import re
+
+from losslake.decode.unwrap import Text
+
+_LONG = 150
+_TQDM_END = rb"\[[\d:]{4,9}(?:<[\d:?]{1,9})?, [^\[\]\n]{1,40}?(?:/s|s/\w{1,12})(?:[^\[\]\n]{0,600})\] *"
+_AFTER_BAR = re.compile(rb"(" + _TQDM_END + rb")(?=[^\n]{0,200}?(?:\d%\||\dit \[))")
+_BEFORE_BAR = re.compile(rb"(?<=\S) {1,200}(?=\d{1,9}/\d{1,9} (?:\[[=>.]{5}|\xe2\x94\x81))")
+_BEFORE_FULL_BAR = re.compile(rb"(?<=\.\d{4}|\de-\d\d)(?=\d{1,9}/\d{1,9} (?:\[[=>.]{5}|\xe2\x94\x81))")
+_OPENING = re.compile(
+    rb"(?i)[\[( ]{0,3}(?:train(?:ing)? )?(?:epoch|step|iter(?:ation)?|batch)[ :=\[]{1,3}(?=0)"
+)
+_KERAS_BAR = re.compile(rb"0/0+ (?:\[[=>.]{2}|\x01)")
+
+
+def rebroken(text: Text, shapes: list[bytes]) -> Text | None:
+    """None where each line holds at most one record, as nearly always."""
+    long = [shape for shape in shapes if len(shape) > _LONG]
+    data = text.data
+    if any(shape.count(b"%|") + shape.count(b"0it [") > 1 for shape in long):
+        data = _AFTER_BAR.sub(rb"\1\n", data)
+    if any(len(_KERAS_BAR.findall(shape, 0, 2000)) > 1 for shape in long):
+        data = _BEFORE_FULL_BAR.sub(b"\n", _BEFORE_BAR.sub(b"\n", data))
+    for opening in {found[0].lstrip() for shape in long if (found := _OPENING.match(shape))}:
+        if any(shape.count(opening + b"0") > 3 and shape.lower().count(b"loss") > 3 for shape in long):
+            data = re.sub(rb"(?<=[^\n])(?=" + re.escape(opening) + rb"\d)", b"\n", data)
+    if len(data) == len(text.data) and data == text.data or text.times is not None:
+        return None
+    return Text(data, None, text.is_ended, [*text.wrappers, "records without line ends"], text.notes)
