@@ -1,8 +1,10 @@
 -- Columns must be known when a query is bound, so the query is put together as text, with each name quoted.
+-- With `time_note` in an aggregate DuckDB does not also group before the join, which would double the cost.
 create or replace macro wide_metrics(names) as table (
     select * -- noqa: AM04
     from query(
-        'select run_id, name, step, max(metrics.tokens) as tokens, min(elapsed_s) as elapsed_s, '
+        'select run_id, name, step, max(metrics.tokens) as tokens, '
+        || 'min(if(time_note is not null, elapsed_s, null)) as elapsed_s, '
         || list_aggregate(
             list_transform(
                 names,

@@ -32,10 +32,9 @@ series as (
         arg_min(step, (-value, step)) filter (where is_usable) as highest_step
     from scores
     group by run_id, name, split, dataset, metric
-    having not regexp_matches(
-        lower(metric),
-        '(^|[_/ ])(runtime|time|duration|per_sec(ond)?|num_(input_)?tokens(_seen)?)$|^(samples|steps?|epoch|lr)$'
-    )
+    having
+        not regexp_matches(metric, '(?i)(^|[_/ ])(runtime|time|time_ms|duration|per_sec(ond)?|stalls|num_tokens)$')
+        and metric not in ('samples', 'step', 'epoch', 'lr', 'num_input_tokens_seen')
 ),
 
 -- The Trainer stores its best value but neither the metric nor the direction. Where that value is one end of
@@ -123,7 +122,7 @@ from directed
 left join saved_steps using (run_id, name, step);
 
 comment on view best_checkpoints is 'One row per run, evaluation metric and dataset: the step at which it was best.
-Of equal values the earliest wins. NaN, infinity and a loss of exactly 0 never do. Timings are left out.';
+Of equal values the earliest wins. NaN, infinity and a loss of exactly 0 never do. Timings and counters are left out.';
 comment on column best_checkpoints.run_id is 'The run.';
 comment on column best_checkpoints.name is 'Its name.';
 comment on column best_checkpoints.split is '`eval` or `test`. A checkpoint chosen on `test` has a flattering score.';

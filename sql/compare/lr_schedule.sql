@@ -5,7 +5,8 @@ with curves as (
         name,
         in_order(step, step) as steps,
         in_order(value, step) as rates,
-        max(value) as peak_lr
+        max(value) as peak_lr,
+        count(*) as points
     from metrics
     inner join runs using (run_id)
     where split = 'train' and metric = 'lr' and isfinite(value)
@@ -16,15 +17,19 @@ with curves as (
 -- a point that begins a plateau may be past the end, so the fit leaves those out where it can spare them.
 landmarks as (
     select
-        *,
-        len(rates) as points,
+        curves.*,
+        planned_steps,
+        run_group,
         list_position(list_transform(rates, lambda lr: lr >= peak_lr * (1 - 1e-9)), true) as peak_at,
         list_min(rates[peak_at:]) as floor_lr,
         peak_at - 1 + list_position(rates[peak_at:], floor_lr) as floor_at,
         peak_at + if(floor_at - peak_at >= 4, 1, 0) as fit_from,
-        floor_at - if(floor_at - peak_at >= 5 and floor_at < points, 1, 0) as fit_to,
+        floor_at - if(floor_at - peak_at >= 5 and floor_at < len(rates), 1, 0) as fit_to,
         rates[:peak_at] = list_sort(rates[:peak_at]) as is_steady_rise,
-        list_max(rates[floor_at:]) <= floor_lr + 0.01 * (peak_lr - floor_lr) as stays_down
+        list_max(rates[floor_at:]) <= floor_lr + 0.01 * (peak_lr - floor_lr) as stays_down,
+        steps[peak_at] - steps[peak_at - 1] as last_gap,
+        (peak_lr - rates[peak_at - 1]) * (steps[peak_at - 1] - steps[peak_at - 2])
+        / nullif(rates[peak_at - 1] - rates[peak_at - 2], 0) as last_climb
     from curves
     inner join runs using (run_id, name)
 ),
@@ -52,6 +57,7 @@ decay_points as (
     select
         run_id,
         name,
+        top_step,
         floor_turn,
         planned_turn,
         zero_turn,
@@ -73,8 +79,9 @@ fits as (
             regr_r2(height, cos(age * zero_turn)),
             regr_r2(height, cos(age * tenth_turn))
         ) as cosine_r2,
-        if(min(height) > 1e-6, regr_r2(pow(greatest(height, 1e-6), -2), age), 0) as inverse_sqrt_r2,
-        if(min(height) > 1e-6, regr_r2(ln(greatest(height, 1e-6)), age), 0) as exponential_r2,
+        regr_r2(pow(greatest(height, 1e-9), -2), age) as inverse_sqrt_r2,
+        regr_slope(ln(greatest(height, 1e-9)), ln(greatest(age + top_step, 1))) as power,
+        regr_r2(ln(greatest(height, 1e-9)), age) as exponential_r2,
         greatest(linear_r2, cosine_r2, inverse_sqrt_r2, exponential_r2) as best_r2
     from decay_points
     group by run_id, name
@@ -86,6 +93,7 @@ select
     peak_lr,
     case
         when points = 1 or not is_steady_rise or (peak_at = points and peak_at > 1) then null
+        when peak_at > 2 and last_climb < 0.9 * last_gap - 1 then steps[peak_at - 1] + floor(last_climb)::bigint
         when peak_at > 1 then steps[peak_at]
         when steps[1] <= 2 * (steps[2] - steps[1]) + 1 then 0
     end as warmup_steps,
@@ -99,7 +107,7 @@ select
         when levels < 3 or best_r2 < 0.998 then 'other'
         when linear_r2 >= best_r2 - 1e-12 then 'linear'
         when cosine_r2 = best_r2 then 'cosine'
-        when inverse_sqrt_r2 = best_r2 then 'inverse_sqrt'
+        when inverse_sqrt_r2 = best_r2 and (abs(power + 0.5) < 0.05 or best_r2 > 0.99999) then 'inverse_sqrt'
         else 'other'
     end as shape,
     steps[peak_at] as peak_step,
@@ -115,9 +123,9 @@ comment on view lr_schedule is 'One row per run that logs a learning rate: the s
 comment on column lr_schedule.run_id is 'The run.';
 comment on column lr_schedule.name is 'Its name.';
 comment on column lr_schedule.peak_lr is 'The highest rate logged. The true peak may lie between two points.';
-comment on column lr_schedule.warmup_steps is 'The step at which the rise ends, to within the logging interval. 0 where
-the first point is the peak, though a warm-up may hide before it. NULL where the rise has not ended, is not steady, or
-came before the log begins.';
+comment on column lr_schedule.warmup_steps is 'The step at which the rise, at its last slope, reaches `peak_lr`:
+right to within the logging interval. 0 where the first point is the peak, though a warm-up may hide before it. NULL
+where the rise has not ended, is not steady, or came before the log begins.';
 comment on column lr_schedule.shape is 'After the warm-up: `constant`; `linear`, `cosine` or `inverse_sqrt`, whichever
 fits best, if its R² is at least 0.998; `warming_up` where it is still rising; else `other` (steps, cycles, exponential,
 a hold before the decay). NULL where there are too few points to tell.';

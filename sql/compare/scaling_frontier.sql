@@ -1,5 +1,14 @@
 create or replace macro scaling_frontier(pattern := null) as table (
-    with members as (
+    with stated as (
+        select
+            run_id,
+            max(number) as total_flos
+        from params
+        where name = 'total_flos' and number > 0 and isfinite(number)
+        group by run_id
+    ),
+
+    members as not materialized (
         select
             run_id,
             name,
@@ -9,63 +18,67 @@ create or replace macro scaling_frontier(pattern := null) as table (
             coalesce(6 * parameters, total_flos / nullif(tokens, 0)) as flops_per_token,
             total_flos / nullif(last_step, 0) as flops_per_step
         from runs
-        left join (
-            select
-                run_id,
-                max(number) as total_flos
-            from params
-            where name = 'total_flos' and number > 0 and isfinite(number)
-            group by run_id
-        ) as stated using (run_id)
+        left join stated using (run_id)
         where pattern is null or name_matches(name, pattern)
     ),
 
-    -- Each curve is cut into stretches 5% wide, which averages out noise and leaves few points to sort.
+    -- Each curve is cut into stretches 5% wide, which averages out noise and leaves few points to compare.
     stretches as (
         select
             run_id,
+            pool,
             split,
             dataset,
             max(step) as step,
             max(tokens) as tokens,
-            if(split = 'train', avg(value), arg_max(value, step)) as loss
+            if(split = 'train', avg(value), arg_max(value, step)) as level
         from metrics
-        semi join members using (run_id)
+        inner join members using (run_id)
         where metric = 'loss' and is_measured(value) and coalesce(tokens, step) > 0
-        group by run_id, split, dataset, floor(20 * ln(greatest(coalesce(tokens, step), 1)))
+        group by run_id, pool, split, dataset, floor(20 * ln(greatest(coalesce(tokens, step), 1)))
     ),
 
     candidates as (
         select
-            pool,
-            nats_unit(logged_unit) as loss_unit,
-            split,
-            dataset,
-            run_id,
-            name,
-            step,
-            tokens,
+            *,
             coalesce(tokens * flops_per_token, step * flops_per_step) as flops,
-            parameters,
-            in_nats(stretches.loss, logged_unit) as loss,
+            in_nats(level, logged_unit) as loss,
+            nats_unit(logged_unit) as loss_unit,
             unnest(['tokens', 'flops']) as axis,
             unnest([tokens, flops]) as budget
         from stretches
-        inner join members using (run_id)
+        inner join members using (run_id, pool)
+    ),
+
+    leaders as (
+        select
+            pool,
+            loss_unit,
+            split,
+            dataset,
+            axis,
+            min(loss) as loss,
+            arg_min_null(budget, loss) as budget,
+            arg_min_null(run_id, loss) as run_id,
+            arg_min_null(name, loss) as name,
+            arg_min_null(step, loss) as step,
+            arg_min_null(tokens, loss) as tokens,
+            arg_min_null(flops, loss) as flops,
+            arg_min_null(parameters, loss) as parameters
+        from candidates
+        where budget > 0
+        group by pool, loss_unit, split, dataset, axis, floor(20 * ln(greatest(budget, 1)))
     ),
 
     frontier as (
         select *
-        from candidates
-        where budget > 0
-        qualify loss < coalesce(
-            min(loss) over (
-                partition by pool, loss_unit, split, dataset, axis
-                order by budget, loss, name
-                rows between unbounded preceding and 1 preceding
-            ),
-            'infinity'
+        from leaders
+        window cheaper as (
+            partition by pool, loss_unit, split, dataset, axis
+            order by budget
+            rows between unbounded preceding and 1 preceding
         )
+        qualify loss < coalesce(min(loss) over cheaper, 'infinity')
     ),
 
     logarithms as (
@@ -129,7 +142,8 @@ comment on column scaling_frontier.dataset is 'One of several evaluation sets, e
 comment on column scaling_frontier.axis is '`tokens` or `flops`.';
 comment on column scaling_frontier.budget is 'The tokens or FLOPs spent.';
 comment on column scaling_frontier.loss is 'Curves are cut into stretches of 5% of the budget: the mean train loss of
-one, or its last evaluation. Bits are converted to nats; NaN, infinity and exact zeros are left out.';
+one, or its last evaluation, for the run in which that is lowest.
+Bits are converted to nats; NaN, infinity and exact zeros are left out.';
 comment on column scaling_frontier.run_id is 'The run that holds the point.';
 comment on column scaling_frontier.name is 'Its name.';
 comment on column scaling_frontier.step is 'The last step of the stretch.';

@@ -15,7 +15,7 @@ create or replace macro seed_bands(axis := 'step', of_metric := 'loss') as table
     points as (
         select
             band,
-            member,
+            hash(member, split, dataset) as series,
             split,
             dataset,
             case axis
@@ -34,7 +34,7 @@ create or replace macro seed_bands(axis := 'step', of_metric := 'loss') as table
     spans as (
         select
             band,
-            member,
+            series,
             split,
             dataset,
             min(x) as first_x,
@@ -42,14 +42,14 @@ create or replace macro seed_bands(axis := 'step', of_metric := 'loss') as table
             count(*) as length,
             bit_xor(hash(x)) as spacing
         from points
-        group by band, member, split, dataset
+        group by band, series, split, dataset
     ),
 
     -- Seeds usually log at the same places. Only the runs that do not are interpolated.
     strays as (
         select
             *,
-            first_value(member) over furthest as guide
+            first_value(series) over furthest as guide
         from spans
         window furthest as (partition by band, split, dataset order by last_x desc, length desc, spacing asc)
         qualify spacing <> first_value(spacing) over furthest
@@ -60,11 +60,11 @@ create or replace macro seed_bands(axis := 'step', of_metric := 'loss') as table
             points.*,
             false as is_on_grid
         from points
-        semi join strays on (points.member, points.split, points.dataset) = (strays.member, strays.split, strays.dataset)
+        semi join strays using (series)
         union all
         select
             strays.band,
-            strays.member,
+            strays.series,
             strays.split,
             strays.dataset,
             x,
@@ -72,9 +72,7 @@ create or replace macro seed_bands(axis := 'step', of_metric := 'loss') as table
             null as y,
             true as is_on_grid
         from strays
-        inner join points
-            on strays.guide = points.member and strays.split = points.split
-                and strays.dataset is not distinct from points.dataset
+        inner join points on strays.guide = points.series
         where x between first_x and last_x
     ),
 
@@ -87,7 +85,7 @@ create or replace macro seed_bands(axis := 'step', of_metric := 'loss') as table
             other_x,
             y
         from points
-        anti join strays on (points.member, points.split, points.dataset) = (strays.member, strays.split, strays.dataset)
+        anti join strays using (series)
         union all
         select
             band,
@@ -95,7 +93,7 @@ create or replace macro seed_bands(axis := 'step', of_metric := 'loss') as table
             dataset,
             x,
             other_x,
-            fill(y) over (partition by member, split, dataset order by x) as y
+            fill(y) over (partition by series order by x) as y
         from stray_points
         qualify is_on_grid
     ),

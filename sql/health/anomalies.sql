@@ -53,15 +53,15 @@ select
     usual_seconds as baseline,
     step as last_step,
     1 as points
-from throughput
-where phase = 'stall';
+from stalls();
 
 comment on view anomalies is 'One row per thing that went wrong in a run. The rules are made to miss a doubtful case
 rather than raise a false one, and take the loss for something that should fall, which that of a GAN or a policy is not.
 
 - `spike`: a loss or gradient norm that is the highest within 5 points and above the median of the 15 before it by 5
-  times the noise (from the median jump between neighbours), and 4 times in logarithms. A loss must also rise by 5%,
-  a gradient norm fivefold. The first 5 points are not judged.
+  times the noise (from the median jump between neighbours), and 4 times in logarithms. A train loss must also rise by
+  10% (5% at 12 times the noise), an evaluation loss by half, a gradient norm fivefold. The first 5 points are not
+  judged.
 - `non_finite`: NaN or infinity in any metric but those of the system. A stretch of them is one row.
 - `zero_loss`: a stretch of losses of exactly 0, which is how the Hugging Face Trainer logs NaN, unless the loss was
   already under 0.01 or is ever negative.

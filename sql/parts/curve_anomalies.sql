@@ -17,7 +17,7 @@ create or replace macro curve_anomalies() as table (
         inner join runs using (run_id)
         where metric in ('loss', 'grad_norm') and is_measured(value)
         group by run_id, name, split, dataset, metric
-        having points >= 3 and (metric = 'loss' or highest > 5 * lowest)
+        having count(*) >= 3 and (metric = 'loss' or highest > 5 * lowest)
     ),
 
     curves as (
@@ -40,7 +40,9 @@ create or replace macro curve_anomalies() as table (
             ) as jumps,
             case
                 when split = 'train' and metric = 'loss' and last_level > lowest + greatest(0.5 * abs(lowest), 0.1)
-                    then list_transform(range(1, points - width + 1, width), lambda j: list_median(levels[j:j + width - 1]))
+                    then list_transform(
+                        range(1, points - width + 1, width), lambda j: list_median(levels[j:j + width - 1])
+                    )
             end as stages
         from curves
     ),
@@ -50,7 +52,7 @@ create or replace macro curve_anomalies() as table (
             *,
             list_min(stages) as best_level,
             best_level + greatest(0.5 * abs(best_level), 0.25 * (stages[1] - best_level), 0.1) as ceiling,
-            last_level > ceiling and (last_level > best_level + 5 * jitter or last_level > 3 * stages[1]) as has_diverged
+            last_level > greatest(ceiling, least(best_level + 5 * jitter, 3 * stages[1])) as has_diverged
         from staged_curves
     ),
 
@@ -79,13 +81,16 @@ create or replace macro curve_anomalies() as table (
     verdicts as (
         select
             *,
+            value - baseline as rise,
             case
                 when is_departure then 'divergence'
-                when value <= if(metric = 'loss', baseline + greatest(5 * jitter, 0.05 * abs(baseline)), 5 * baseline)
-                    then null
-                when value < list_max(levels[i:i + 5]) or value <= baseline + 5 * noise(nearby) then null
+                when metric = 'grad_norm' and value <= 5 * baseline then null
+                when rise <= 5 * jitter or rise <= if(split = 'train', 0.05, 0.5) * abs(baseline) then null
+                when rise <= 0.1 * abs(baseline) and rise <= 12 * jitter then null
+                when lowest < 0 and rise < 0.01 then null
+                when value < list_max(levels[i:i + 5]) or rise <= 5 * noise(nearby) then null
                 when lowest > 0 and ln(value) - ln(abs(nullif(baseline, 0))) <= 4 * noise(log_nearby) then null
-                when metric = 'loss' and value - baseline < 0.05 * list_avg(levels) and value < list_avg(levels) / 2
+                when metric = 'loss' and rise < 0.05 * list_avg(levels) and value < list_avg(levels) / 2
                     then null
                 else 'spike'
             end as kind

@@ -3,7 +3,7 @@ create or replace macro follows(steps, marks) as
 if(
     len(marks) > 0,
     list_transform(
-        [list_sort(steps::double [] || list_transform(marks, lambda mark: floor(mark) + 0.5))],
+        [list_sort(steps::double[] || list_transform(marks, lambda mark: floor(mark) + 0.5))],
         lambda merged: list_where(
             list_transform([0.0] || merged[:-2], lambda earlier: earlier <> floor(earlier)),
             list_transform(merged, lambda item: item = floor(item))

@@ -27,29 +27,40 @@ create or replace macro overfits() as table (
             steps[i + 1] as turn_step,
             levels[i + 1] as turn_value,
             steps[-1] as end_step,
-            (end_step - best_step) // 2 as reach
+            (end_step - best_step) // 2 as reach,
+            best_step - least(reach, best_step // 4) as lead_in
         from evaluations
         where
             i <= len(levels) - 2
             and levels[-2] > best_level + 0.01 * abs(best_level)
             and levels[-1] > best_level + 0.05 * abs(best_level)
+    ),
+
+    training as (
+        select
+            run_id,
+            name,
+            list(step) as steps,
+            list(value) as levels
+        from metrics
+        inner join runs using (run_id)
+        where split = 'train' and metric = 'loss' and is_measured(value)
+        group by run_id, name
     )
 
     select
         run_id,
         name,
-        turns.split,
-        turns.dataset,
+        split,
+        dataset,
         turn_step as step,
         turn_value as value,
         baseline
     from turns
-    inner join metrics using (run_id)
-    where metrics.split = 'train' and metric = 'loss' and is_measured(metrics.value)
-    group by run_id, name, turns.split, turns.dataset, turn_step, turn_value, baseline
-    having
-        median(if(metrics.step between end_step - reach and end_step, metrics.value, null))
-        < median(if(metrics.step between best_step - least(reach, best_step // 4) and turn_step, metrics.value, null))
+    inner join training using (run_id, name)
+    where
+        list_median(list_where(levels, list_transform(steps, lambda s: s >= end_step - reach)))
+        < list_median(list_where(levels, list_transform(steps, lambda s: s between lead_in and turn_step)))
 );
 
 -- noqa: disable=PRS

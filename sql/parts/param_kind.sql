@@ -1,19 +1,19 @@
 create or replace macro param_kind(param) as
 case
-    when regexp_matches(param, '(?i)(^|[^a-z])(seeds?|random_state)$') then 'seed'
-    when regexp_matches(
-        param,
-        '(?i)(^|[./])(best[_-].*|final[_-].*|total_flos|global_step|epoch|num_input_tokens_seen|exit_code'
-        || '|(train|eval|test|predict)_(loss|runtime|accuracy|.*_per_second|mem_.*)|.*early_stopping_patience_counter)$'
-        || '|^(summary|results?)\.'
-    ) then 'result'
-    when regexp_matches(
-        param,
-        '(?i)(^|[^a-z])((out|output|log|logging|save|work|run|results?|ckpt|checkpoints?|tensorboard|cache|te?mp|exp)'
-        || '[_-]?(dir|path|folder|file|root)|(run|exp|experiment|job|trial|wandb)[_-]?(name|id)|hub_model_id'
-        || '|host(name)?|pid|master_(addr|port)|(start|end|started|created)[_-]?(time|at))$'
-        || '|^(save|load|log|valid-log|output|out)$'
-    ) then 'label'
+    when param ~ '(?i)(.*[^a-z])?(seeds?|random_state)' then 'seed'
+    when param ~ '(?i)(summary|results?)\..*|total_flos|global_step|num_input_tokens_seen|exit_code' then 'result'
+    when param ~ '(?i)(best|final)[_ ](metric|model_checkpoint|global_step|step|epoch|score)|predict_.*' then 'result'
+    when param ~ '(?i)((best|final|train|eval|val|validation|test)[_/ ](.*[_/ ])?)?(acc|accuracy|f1)' then 'result'
+    when param ~ '(?i)(best|final|train|eval|val|validation|test)[_/ ](.*[_/ ])?(loss|ppl|perplexity)' then 'result'
+    when param ~ '(train|eval|test)_(runtime|.*_per_second)|.*_patience_counter' then 'result'
+    when param ~ '(?i)(.*[^a-z])?(out(put)?|log(ging)?|save|work(ing)?|run|exp)[_ -]?(dir(ectory)?|path|folder|file)'
+        then 'label'
+    when param ~ '(?i)(.*[^a-z])?(results?|ckpt|checkpoints?|tensorboard|wandb|cache|te?mp)[_-]?(dir|path|folder)'
+        then 'label'
+    when param ~ '(?i)(.*[^a-z])?((run|exp|experiment|job|trial|wandb)[_-]?(name|id)|hub_model_id|host(name)?|pid)'
+        then 'label'
+    when param ~ '(?i)(.*[^a-z])?(master_(addr|port)|(start|end|started|created)[_-]?(time|at))' then 'label'
+    when param ~ '(?i)save|load|log|valid-log|out(put)?|time( to .*)?|mlflow\..*|wandb_(notes|tags)' then 'label'
     else 'setting'
 end;
 

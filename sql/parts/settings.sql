@@ -9,14 +9,16 @@ create or replace macro settings() as table (
 
     select
         run_id,
-        name as param,
+        params.name as param,
         kind = 'seed' as is_seed,
         value,
         number,
         coalesce(number::varchar, value, '') as spelling
     from params
     inner join kinds using (name)
-    where kind in ('seed', 'setting')
+    inner join runs using (run_id)
+    -- The Trainer states the epoch it reached. Elsewhere `epoch` is how many were asked for.
+    where kind in ('seed', 'setting') and not (param = 'epoch' and starts_with(format, 'hf_'))
 );
 
 -- noqa: disable=PRS

@@ -27,7 +27,8 @@ create or replace macro value_anomalies() as table (
             count(*) filter (where fault is null) over series as stretch,
             min(if(fault is null, value, null)) over (partition by run_id, name, split, dataset, metric) as lowest
         from metrics
-        inner join suspects using (run_id, metric)
+        inner join runs using (run_id)
+        inner join suspects using (run_id, name, metric)
         where split <> 'system' and not regexp_matches(metric, '_(running|echo)$')
         window series as (partition by run_id, name, split, dataset, metric order by step, position)
     ),
@@ -58,7 +59,8 @@ create or replace macro value_anomalies() as table (
     verdicts as (
         select
             *,
-            split = 'train' and metric = 'loss' and is_final and (baseline is not null or kind = 'non_finite')
+            split = 'train' and metric = 'loss' and is_final
+            and (kind = 'non_finite' or (baseline is not null and points > 1))
             and step = min(step) over (partition by run_id, name, split, dataset, metric, stretch) as is_fatal
         from stretches
     )

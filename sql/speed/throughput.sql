@@ -1,5 +1,5 @@
 -- A trainer logs step 25, then saves or evaluates, so the cost of that falls in the interval that ends at step 26.
--- Where one line reports an epoch's training and its evaluation together, this blames the following interval.
+-- Some, like nanoGPT, evaluate first and log step 25 after it, so an interval that ends there counts too if it is slow.
 create or replace view throughput as
 with sample_counts as (
     select
@@ -13,7 +13,7 @@ with sample_counts as (
     group by run_id, name, step
 ),
 
--- A list per run is several times faster than a window over its rows.
+-- A list per run needs no sorting by name, as a window over its rows would.
 ticks as (
     select
         run_id,
@@ -36,6 +36,7 @@ marks as (
         run_id,
         name,
         list(step) filter (where kind = 'eval') as evals,
+        list([step, elapsed_s]) filter (where kind = 'eval') as timed_evals,
         list(step) filter (where kind = 'checkpoint') as saves,
         list(step) filter (where kind = 'resume') as resumes
     from interruptions()
@@ -58,8 +59,7 @@ gains as (
 paced_runs as (
     select
         *,
-        list_median(list_transform(range(1, len(steps) + 1), lambda i: time_gains[i] / nullif(step_gains[i], 0)))
-            as usual_pace
+        median_pace(time_gains, step_gains) as usual_pace
     from gains
 ),
 
@@ -69,6 +69,7 @@ intervals as (
         name,
         batch,
         usual_pace,
+        timed_evals,
         unnest([true]) as is_first,
         unnest(steps) as step,
         unnest(times) as elapsed_s,
@@ -89,6 +90,8 @@ valid_intervals as (
         if(token_gain >= 0, token_gain, null) as interval_tokens,
         if(sample_gain >= 0, sample_gain, interval_steps * batch) as interval_samples,
         greatest(interval_steps, 1) * usual_pace as usual_seconds,
+        is_after_eval is true
+        or if(seconds > 2 * usual_seconds, evaluated_before(timed_evals, step, elapsed_s), false) as has_eval,
         is_after_save is true as has_checkpoint,
         is_after_resume is true and is_first is null as has_resume
     from intervals
@@ -105,9 +108,9 @@ select
     interval_samples / nullif(seconds, 0) as samples_per_s,
     case
         when is_first or has_resume then 'startup'
-        when is_after_eval then 'eval'
+        when has_eval then 'eval'
         when has_checkpoint then 'checkpoint'
-        when seconds > 5 * usual_seconds and seconds > usual_seconds + 2 then 'stall'
+        when is_stall(seconds, usual_seconds) then 'stall'
         else 'steady'
     end as phase,
     interval_steps,

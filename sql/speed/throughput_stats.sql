@@ -18,26 +18,18 @@ with measured as (
         quantile_cont(if(phase = 'steady', steps_per_s, null), [0.1, 0.5, 0.9]) as step_rates
     from throughput
     group by run_id, name
-),
-
-timed_runs as (
-    select
-        *,
-        if(intervals is null and time_note is null and duration_s > 0, duration_s, null) as stated_s
-    from runs
-    left join measured using (run_id, name)
 )
 
 select
     run_id,
     name,
-    coalesce(overall_tokens_per_s, tokens / stated_s) as overall_tokens_per_s,
+    coalesce(overall_tokens_per_s, tokens / total_s) as overall_tokens_per_s,
     steady_tokens_per_s,
-    coalesce(overall_steps_per_s, last_step / stated_s) as overall_steps_per_s,
+    nullif(coalesce(overall_steps_per_s, last_step / total_s), 0) as overall_steps_per_s,
     steady_steps_per_s,
     coalesce(
         overall_samples_per_s,
-        if(step_basis in ('logged', 'derived'), last_step * samples_per_step / stated_s, null)
+        if(step_basis in ('logged', 'derived'), last_step * samples_per_step / total_s, null)
     ) as overall_samples_per_s,
     steady_samples_per_s,
     token_rates[1] as p10_tokens_per_s,
@@ -46,15 +38,17 @@ select
     step_rates[1] as p10_steps_per_s,
     step_rates[2] as p50_steps_per_s,
     step_rates[3] as p90_steps_per_s,
-    coalesce(seconds, stated_s) as seconds,
+    coalesce(seconds, total_s) as seconds,
     steady_seconds,
     intervals,
     stalls,
-    case when intervals is not null then 'intervals' when stated_s is not null then 'total' end as time_basis,
+    case when intervals is not null then 'intervals' when total_s is not null then 'total' end as time_basis,
     step_basis,
     token_basis,
     run_group
-from timed_runs;
+from runs
+left join measured using (run_id, name)
+left join stated_totals() using (run_id, name);
 
 comment on view throughput_stats is 'One row per run: its speed, as total work over total time and over all devices.
 NULL where the work or the time is unknown.';
@@ -78,7 +72,8 @@ comment on column throughput_stats.steady_seconds is 'The time behind the steady
 comment on column throughput_stats.intervals is 'Its rows in `throughput`.';
 comment on column throughput_stats.stalls is 'How many of them are stalls.';
 comment on column throughput_stats.time_basis is '`intervals`, or `total` where the log states only how long the run
-took. Such a total covers the last launch alone, so after a resume that left no trace the rates are too high.';
+took. Such a total covers the last launch alone: it is not used where the run shows signs of a resume, and after one
+that left none the rates are too high.';
 comment on column throughput_stats.step_basis is 'What a step is; see `runs`.';
 comment on column throughput_stats.token_basis is 'How tokens are known; see `runs`.';
 comment on column throughput_stats.run_group is 'The runs it is compared with.';

@@ -38,7 +38,7 @@ pauses as (
 tails as (
     select
         *,
-        greatest(duration_s, end_s) as known_s,
+        if(time_note is null, total_s, greatest(duration_s, end_s)) as known_s,
         list_sum(list_transform(stated, lambda e: if(e['step'] < first_end_step, e['s'], 0))) as head_eval,
         list_sum(list_transform(stated, lambda e: if(e['step'] >= end_step, e['s'], 0))) as stated_tail,
         coalesce(known_s - end_s, 0) as tail,
@@ -48,6 +48,7 @@ tails as (
     from runs
     left join interval_totals using (run_id, name)
     left join pauses using (run_id, name)
+    left join stated_totals() using (run_id, name)
 ),
 
 -- Where evaluations state their time, what their intervals took beyond it was spent on a save, if they hold one.
