@@ -1,0 +1,115 @@
+"""The report's curves: which metrics it holds, in which section, and how many points each may have."""
+
+import re
+import statistics
+from collections import Counter
+
+import duckdb
+import numpy as np
+
+from losslake.charts.runs import counted
+from losslake.charts.series import RATES, Floats, Key, Series, read_series, series_by_key, thinned
+from losslake.charts.vega import Json
+
+_POINTS = {"loss": 200_000, "evaluation": 60_000, "training": 90_000, "speed": 50_000}
+"""Shared among a section's series, which keeps the file small enough to mail."""
+
+_SERIES_PER_SECTION = 4_000
+_FEWEST_POINTS, _MOST_POINTS = 30, 2_000
+
+_BOOKKEEPING = re.compile(
+    r"(?i)(^|[_/ ])(runtime|per_second|tokens_seen|total_flos)$"
+    r"|^(epoch|samples|tokens|num_tokens|(global_)?steps?)$"
+)
+"""Counters and timings, which the axes and the throughput charts already show."""
+
+
+def curves(connection: duckdb.DuckDBPyConnection, run_ids: list[str]) -> Json:
+    counts = {key: len(coverage.run_ids) for key, coverage in series_by_key(connection).items()}
+    counts = dict.fromkeys(RATES[:2], len(run_ids)) | counts
+    wanted = [key for key in counts if not _BOOKKEEPING.search(key.metric)]
+    metrics: dict[Key, Json] = {}
+    totals: Counter[str] = Counter()
+    for key in wanted:
+        section = _section(key)
+        if (
+            key in RATES
+            or (key.metric == "loss" and not key.dataset)
+            or totals[section] < _SERIES_PER_SECTION
+        ):
+            totals[section] += counts[key]
+            metrics[key] = _metric(key, section)
+
+    numbers = {run_id: number for number, run_id in enumerate(run_ids)}
+    lengths, with_tokens = [], []
+    for series in read_series(connection, list(metrics)):
+        metric = metrics[series.key]
+        limit = min(
+            max(_POINTS[metric["section"]] // totals[metric["section"]], _FEWEST_POINTS), _MOST_POINTS
+        )
+        metric["series"].append(_packed(series, limit) | {"run": numbers[series.run_id]})
+        if series.key == ("train", "loss", None):
+            lengths.append(len(series.values))
+            with_tokens.append(metric["series"][-1]["tokens"] is not None)
+    for metric in metrics.values():
+        metric["series"].sort(key=lambda packed: packed["run"])
+
+    omitted = len(wanted) - len(metrics)
+    if len(metrics[RATES[0]]["series"]) == len(metrics[RATES[1]]["series"]):
+        del metrics[RATES[1]]  # steps per second would only repeat tokens per second
+    return {
+        "metrics": list(metrics.values()),
+        "defaults": {
+            "axis": "tokens" if 2 * sum(with_tokens) > len(with_tokens) else "step",
+            "smooth": 0.8 if lengths and statistics.median(lengths) > 300 else 0,
+        },
+        "notes": [f"{counted(omitted, 'rarer metric')} did not fit; losslake plot draws any."]
+        if omitted
+        else [],
+    }
+
+
+def _section(key: Key) -> str:
+    if key in RATES or key.split == "system":
+        return "speed"
+    if key.metric == "loss":
+        return "loss"
+    return "training" if key.split == "train" else "evaluation"
+
+
+def _metric(key: Key, section: str) -> Json:
+    return {
+        "title": key.title,
+        "section": section,
+        "sql": key.source,
+        "is_loss": key.is_loss,
+        "is_comparable": key.metric in ("lr", "tokens_per_s"),
+        "is_in_tokens": key == RATES[0],
+        "is_noisy": key.split not in ("eval", "test") and key.metric != "lr",
+        "series": [],
+    }
+
+
+def _packed(series: Series, limit: int) -> Json:
+    """The points kept. If some were dropped, each has the mean and count of those it stands for."""
+    kept = thinned(series.axes["step"], series.values, limit)
+    packed: Json = {"value": _rounded(series.values[kept])}
+    for axis, places in series.axes.items():
+        exact = places[kept] if axis in ("step", "tokens") else _rounded(places[kept])
+        packed[axis] = exact if np.isfinite(exact).any() else None
+    if len(kept) < len(series.values):
+        is_finite = np.isfinite(series.values)
+        starts = np.append(0, kept[:-1] + 1)
+        count = np.add.reduceat(is_finite.astype(np.intp), starts)
+        with np.errstate(all="ignore"):
+            mean = np.add.reduceat(np.where(is_finite, series.values, 0), starts) / count
+        packed |= {"mean": _rounded(mean), "count": count}
+    return packed
+
+
+def _rounded(values: Floats) -> Floats:
+    """To six significant digits, which take a third of the room."""
+    with np.errstate(all="ignore"):
+        scale = 10 ** (5 - np.floor(np.log10(np.abs(values))))
+        rounded = np.round(values * scale) / scale
+    return np.where(np.isfinite(rounded), rounded, values)

@@ -1,0 +1,175 @@
+"""Read series from the warehouse one at a time, smooth them, and thin them for display."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import duckdb
+import numpy as np
+import numpy.typing as npt
+import polars as pl
+
+from losslake.charts.runs import CHOSEN, natural
+from losslake.store.views import literal
+from losslake.terminal import plain
+
+Floats = npt.NDArray[np.float64]
+Indices = npt.NDArray[np.intp]
+
+AXIS_COLUMNS = {"tokens": "tokens", "step": "step", "epoch": "epoch", "time": "elapsed_s"}
+
+_FIRST = ("loss", "accuracy", "lr", "grad_norm", "perplexity")
+_SPLITS = ("train", "eval", "test", "system")
+
+
+class Key(NamedTuple):
+    split: str
+    metric: str
+    dataset: str | None
+
+    @property
+    def title(self) -> str:
+        if self in RATES:
+            return self.metric.replace("_per_s", " per second")
+        return plain(f"{self.split} {self.metric}" + (f" on {self.dataset}" if self.dataset else ""))
+
+    @property
+    def is_loss(self) -> bool:
+        return "loss" in self.metric.lower()
+
+    @property
+    def source(self) -> str:
+        """The `from` and `where` clauses that give its points, in a column called `value`."""
+        if self in RATES:
+            return f"from (select *, {self.metric} as value from throughput)\nwhere value is not null"
+        return "from metrics\nwhere " + " and ".join(
+            f"{column} is null" if value is None else f"{column} = {literal(value)}"
+            for column, value in self._asdict().items()
+        )
+
+
+RATES = [Key("throughput", rate, None) for rate in ("tokens_per_s", "steps_per_s", "samples_per_s")]
+"""Columns of the view `throughput`, which are drawn like metrics."""
+
+
+class Coverage(NamedTuple):
+    run_ids: list[str]
+    raw_names: list[str]
+
+
+class Series(NamedTuple):
+    run_id: str
+    key: Key
+    axes: dict[str, Floats]
+    """Each point's place on every axis, NaN where it is unknown."""
+    values: Floats
+
+
+def read_series(connection: duckdb.DuckDBPyConnection, keys: Sequence[Key]) -> Iterator[Series]:
+    """The chosen runs' series of these metrics.
+
+    The 0 that the Hugging Face Trainer logs for a loss of NaN becomes NaN again, lest it look like success.
+    """
+    false_zeros = _false_zeros(connection) if any(key.metric == "loss" for key in keys) else set()
+    for frame in _frames(connection, keys):
+        run_id, split, metric, dataset, *_ = frame.row(0)
+        key, values = Key(split, metric, dataset), frame["value"].to_numpy()
+        if (run_id, key) in false_zeros:
+            values = np.where(values == 0, np.nan, values)
+        yield Series(
+            run_id, key, {axis: frame[column].to_numpy() for axis, column in AXIS_COLUMNS.items()}, values
+        )
+
+
+def _false_zeros(connection: duckdb.DuckDBPyConnection) -> set[tuple[str, Key]]:
+    suspects = f"select distinct run_id from metrics where metric = 'loss' and value = 0 and {CHOSEN}"
+    if not (ids := ", ".join(literal(run_id) for (run_id,) in connection.sql(suspects).fetchall())):
+        return set()
+    found = (
+        f"select run_id, split, metric, dataset from anomalies where kind = 'zero_loss' and run_id in ({ids})"
+    )
+    return {(run_id, Key(*key)) for run_id, *key in connection.sql(found).fetchall()}
+
+
+def _frames(connection: duckdb.DuckDBPyConnection, keys: Sequence[Key]) -> Iterator[pl.DataFrame]:
+    """One frame per series, with only a batch of them in memory at once."""
+    connection.register(
+        "wanted", pl.DataFrame(keys, dict.fromkeys(Key._fields, pl.String), orient="row").to_arrow()
+    )
+    names = ", ".join(sorted({literal(key.metric) for key in keys}))
+    points = f"from metrics where metric in ({names})"
+    if not set(keys).isdisjoint(RATES):
+        points += (
+            " union all by name select 'throughput' as split, * from (from throughput) "
+            f"unpivot (value for metric in ({', '.join(key.metric for key in RATES)}))"
+        )
+    axes = ", ".join(f"{column}::double as {column}" for column in AXIS_COLUMNS.values())
+    batches = connection.sql(f"""
+        select run_id, split, metric, dataset, {axes}, value
+        from ({points}) as points
+        semi join wanted on points.split = wanted.split and points.metric = wanted.metric
+            and points.dataset is not distinct from wanted.dataset
+        where {CHOSEN}
+        order by run_id, split, metric, dataset, step, elapsed_s, position
+    """).to_arrow_reader(1 << 19)
+    unfinished: list[pl.DataFrame] = []
+    for batch in batches:
+        frame = pl.concat([*unfinished, pl.DataFrame(batch)])
+        parts = frame.partition_by("run_id", *Key._fields)
+        unfinished = parts[-1:]
+        yield from parts[:-1]
+    yield from unfinished
+
+
+def smoothed(values: Floats, weight: float) -> Floats:
+    """The debiased exponential moving average. A non-finite value stays, and does not spread."""
+    result, is_finite = values.copy(), np.isfinite(values)
+    result[is_finite] = pl.Series(values[is_finite]).ewm_mean(alpha=1 - weight).to_numpy()
+    return result
+
+
+def thinned(x: Floats, values: Floats, limit: int) -> Indices:
+    """About `limit` points that look like all of them.
+
+    Each bucket keeps its lowest, its highest and its first non-finite value, so spikes and gaps survive.
+    """
+    count = len(values)
+    if count <= limit:
+        return np.arange(count)
+    # Half by rank and half by x, so that neither a dense nor a sparse stretch goes without.
+    reach = np.maximum.accumulate(x) - x[0]
+    place = (np.linspace(0, 1, count) + reach / (reach[-1] or 1)) / 2
+    even = np.searchsorted(place, np.linspace(0, place[-1], limit * 2 // 5, endpoint=False))
+    early = np.geomspace(1, count - 1, limit // 10).astype(np.intp)  # for logarithmic axes
+    starts = np.union1d(even, early)
+    bucket = np.repeat(np.arange(len(starts)), np.diff(starts, append=count))
+    is_finite = np.isfinite(values)
+    finite = np.where(is_finite, values, np.nan)
+    kept = [np.array([0, count - 1])]
+    for is_wanted in (
+        finite == np.fmin.reduceat(finite, starts)[bucket],
+        finite == np.fmax.reduceat(finite, starts)[bucket],
+        ~is_finite,
+    ):
+        wanted = np.flatnonzero(is_wanted)
+        kept.append(wanted[np.diff(bucket[wanted], prepend=-1) > 0])
+    return np.unique(np.concatenate(kept))
+
+
+def series_by_key(connection: duckdb.DuckDBPyConnection) -> dict[Key, Coverage]:
+    """Every metric of the chosen runs: canonical ones first, then those that most runs have."""
+    rows = connection.sql(
+        f"select split, metric, dataset, list(distinct run_id), list(distinct raw_name) from metrics "
+        f"where {CHOSEN} group by all"
+    ).fetchall()
+    found = {Key(split, metric, dataset): Coverage(*lists) for split, metric, dataset, *lists in rows}
+
+    def rank(key: Key) -> tuple[object, ...]:
+        place = _FIRST.index(key.metric) if key.metric in _FIRST else len(_FIRST)
+        return (
+            place,
+            -len(found[key].run_ids) * (place == len(_FIRST)),
+            _SPLITS.index(key.split),
+            natural(key.title),
+        )
+
+    return {key: found[key] for key in sorted(found, key=rank)}
