@@ -232,6 +232,17 @@ def test_data_is_dismissed_from_its_first_bytes(name):
     assert max(furthest) <= 1 << 16 < len(data) / 4
 
 
+@pytest.mark.parametrize(
+    "grid",
+    [
+        {"lr": [0.1, 0.01], "epochs": [10, 20]},
+        {"iou": {"values": [0.2]}, "epochs": {"values": [5]}, "batch_size": {"values": [8, 16]}},
+    ],
+)
+def test_the_grid_of_a_sweep_is_no_run(read, grid):
+    assert not read("sweep_config.json", grid).log.blocks
+
+
 def test_scores_by_class_or_fold_are_no_curves(read):
     report = {"accuracy": [0.5, 0.75, 0.5], "per_class_loss": [1, 2, 3], "0": {"precision": 0.5}}
     assert not read("results.json", report).log.blocks

@@ -16,11 +16,11 @@ _PER_BATCH = re.compile(r"(?i)batch|step|iter")
 
 def read_entries(objects: list[dict[str, Any]], position: Ints) -> tuple[Records, dict[str, Scalar]]:
     """Objects that describe the run, as mmcv's first line does, become params."""
-    shapes = list(map(tuple, objects))
-    distinct = set(shapes)
+    distinct = set(map(tuple, objects))
     describing = set(filter(_describes_run, distinct))
     params: dict[str, Scalar] = {}
     if describing and describing != distinct:
+        shapes = list(map(tuple, objects))
         for each, shape in zip(objects, shapes, strict=True):
             if shape in describing:
                 params |= flatten(each)

@@ -99,6 +99,9 @@ class Findings:
         if path and names.is_loss(path[-1]) and not _PER_ITEM.search(path[-1]):
             return keys
         measures = [key for key in keys if names.is_measure(key)]
+        is_grid = any(map(names.is_setting, keys)) or not any(map(names.is_result, measures))
+        if is_grid and not any(names.is_loss(key) or key in ("step", "epoch") for key in keys):
+            return []  # the values that a sweep is to try
         is_training = (
             any(names.is_loss(key) or names.axis_of(key) for key in keys)
             or any(split_name(key)[0] == "train" or key.lower() == "train" for key in (*measures, *path))

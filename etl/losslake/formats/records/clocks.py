@@ -84,7 +84,7 @@ def add_clocks(block: Block, records: Records, problems: list[Problem]) -> None:
             if seconds is None and name in records.numbers:
                 seconds = records.dense(name) * _UNITS[units[0] if units else "s"]
             if seconds is not None:
-                _add_span(block, kind, seconds)
+                _add_span(block, kind, np.where(np.isfinite(seconds), seconds, np.nan))
     if block.elapsed is not None:
         block.duration = block.step_seconds = None
     elif block.logged_at is not None or block.duration is not None:

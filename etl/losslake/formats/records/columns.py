@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -120,8 +122,10 @@ class Records:
         for kind in (float, int, str, dict, list):
             if kind not in kinds:
                 continue
-            picked = [at for at, value in enumerate(values) if type(value) is kind]
-            own_rows, own = rows[picked], [values[at] for at in picked]
+            own_rows, own = rows, values
+            if len(kinds) > 1:
+                picked = [at for at, value in enumerate(values) if type(value) is kind]
+                own_rows, own = rows[picked], [values[at] for at in picked]
             if kind is str:
                 self.add_strings(name, own_rows, own)
             elif kind is dict:
@@ -141,19 +145,21 @@ class Records:
         if len(known) == len(distinct):
             return
         pairs = zip(rows.tolist(), strings, strict=True)
-        self.words.setdefault(name, {}).update({row: word for row, word in pairs if word not in known})
+        self.words.setdefault(name, {}).update(
+            (pair for pair in pairs if pair[1] not in known) if known else pairs
+        )
 
     def add_objects(self, rows: Ints, objects: Sequence[dict[str, Any]], parent: str = "") -> None:
-        shapes: dict[tuple[str, ...], list[int]] = {}
+        shapes: dict[tuple[str, ...], list[int]] = defaultdict(list)
         for at, keys in enumerate(map(tuple, objects)):
-            shapes.setdefault(keys, []).append(at)
+            shapes[keys].append(at)
         columns: dict[str, tuple[list[int], list[Any]]] = {}
         for keys, members in shapes.items():
-            by_key = zip(*[objects[at].values() for at in members], strict=True)
-            for key, own in zip(keys, by_key, strict=True):
+            alike = list(map(objects.__getitem__, members))
+            for key in keys:
                 places, values = columns.setdefault(key, ([], []))
                 places += members
-                values += own
+                values += map(itemgetter(key), alike)
         for key, (places, values) in columns.items():
             order = np.array(places)
             if len(shapes) > 1 and (order[1:] < order[:-1]).any():

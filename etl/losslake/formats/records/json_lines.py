@@ -1,5 +1,6 @@
 """Parse a JSON object per line. A bad line costs that line only."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,19 @@ _NAMED_LINES = 10
 def parse_lines(text: Text) -> tuple[list[dict[str, Any]], Ints, list[Problem]]:
     """The objects, and the line that each is on."""
     lines = text.data.split(b"\n")
+    for line in [line for line in lines if len(line) > 2 * limits.NESTING]:
+        if line.count(b"[") + line.count(b"{") > limits.NESTING:
+            check_nesting(line)
+    with suppress(orjson.JSONDecodeError):
+        whole = list(map(orjson.loads, lines if lines[-1] else lines[:-1]))
+        if set(map(type, whole)) == {dict}:
+            return whole, np.arange(1, len(whole) + 1), []
+    return _parse_each(lines)
+
+
+def _parse_each(lines: list[bytes]) -> tuple[list[dict[str, Any]], Ints, list[Problem]]:
     objects, numbers, broken, plain = [], [], [], []
     for number, line in enumerate(lines, 1):
-        if len(line) > 2 * limits.NESTING and line.count(b"[") + line.count(b"{") > limits.NESTING:
-            check_nesting(line)
         try:
             found = [orjson.loads(line)]
         except orjson.JSONDecodeError:

@@ -52,7 +52,9 @@ def codes_of(records: Records, name: str) -> tuple[Ints, list[str]]:
         own = [labels.setdefault(f"{value:.12g}", len(labels)) for value in distinct.tolist()]
         codes[column.rows] = np.array(own)[index]
     if words := records.words.get(name):
-        codes[list(words)] = [labels.setdefault(word, len(labels)) for word in words.values()]
+        for word in dict.fromkeys(words.values()):
+            labels.setdefault(word, len(labels))
+        codes[np.fromiter(words, np.int64)] = np.fromiter(map(labels.get, words.values()), np.int64)
     return codes, list(labels)
 
 

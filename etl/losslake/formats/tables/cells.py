@@ -16,7 +16,7 @@ from losslake.formats.tables.spelling import to_plain_numbers
 
 _OPEN_QUOTE = re.compile(r'(?:^|[,;\t])"(?:[^"]|"")*+$')
 _NAMED_LINES = 10
-_BULK_BYTES = 1 << 13
+_BULK_BYTES = 1 << 10
 """Below this, Arrow's reader costs more to start than it saves."""
 
 

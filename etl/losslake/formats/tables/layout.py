@@ -3,6 +3,7 @@
 import csv
 import posixpath
 import re
+from itertools import islice
 from typing import NamedTuple
 
 from losslake.formats.records import names
@@ -94,11 +95,16 @@ def find_layout(head: bytes, file_name: str, *, is_named: bool) -> Layout | None
                 cells = cells[1:]
             if not _names_metrics(cells, file_name):
                 continue
-            rows = [split_line(each.decode(errors="ignore"), delimiter) for each in lines[at + 1 :]]
-            rows = [row for row in rows if any(row) and row != cells][:_SAMPLE_LINES]
+            is_trusted = is_named and delimiter != " "
+            below = (split_line(each.decode(errors="ignore"), delimiter) for each in lines[at + 1 :])
+            rows = list(
+                islice(
+                    (row for row in below if any(row) and row != cells), 1 if is_trusted else _SAMPLE_LINES
+                )
+            )
             if rows and len(rows[0]) >= sum(map(bool, cells)) and _names_metrics(rows[0], file_name):
                 continue  # this line is a title, and the next the header
-            if (is_named and delimiter != " ") or _fit(rows, len(cells), delimiter):
+            if is_trusted or _fit(rows, len(cells), delimiter):
                 return Layout(delimiter, at + 1, header_names(cells))
     return _single_column(lines, file_name)
 
