@@ -2,29 +2,15 @@
 -- With `time_note` in an aggregate DuckDB does not also group before the join, which would double the cost.
 create or replace macro wide_metrics(names) as table (
     select * -- noqa: AM04
-    from query(
-        'select run_id, name, step, max(metrics.tokens) as tokens, '
-        || 'min(if(time_note is not null, elapsed_s, null)) as elapsed_s, '
-        || list_aggregate(
-            list_transform(
-                names,
-                lambda wanted: format(
-                    'max(if(is_series({}, split, dataset, metric), value, null)) as {}',
-                    quoted(wanted, ''''),
-                    quoted(wanted, '"')
-                )
-            ),
-            'string_agg',
-            ', '
+    from
+        query(
+            'select run_id, name, step, max(metrics.tokens) as tokens, '
+            || 'min(if(time_note is not null, elapsed_s, null)) as elapsed_s, '
+            || for_each_name(names, 'max(if(is_series({0}, split, dataset, metric), value, null)) as {1}', ', ')
+            || ' from metrics inner join runs using (run_id) where '
+            || for_each_name(names, 'is_series({0}, split, dataset, metric)', ' or ')
+            || ' group by run_id, name, step'
         )
-        || ' from metrics inner join runs using (run_id) where '
-        || list_aggregate(
-            list_transform(names, lambda wanted: format('is_series({}, split, dataset, metric)', quoted(wanted, ''''))),
-            'string_agg',
-            ' or '
-        )
-        || ' group by run_id, name, step'
-    )
 );
 
 -- noqa: disable=PRS

@@ -73,12 +73,8 @@ create or replace macro scaling_frontier(pattern := null) as table (
     frontier as (
         select *
         from leaders
-        window cheaper as (
-            partition by pool, loss_unit, split, dataset, axis
-            order by budget
-            rows between unbounded preceding and 1 preceding
-        )
-        qualify loss < coalesce(min(loss) over cheaper, 'infinity')
+        window by_budget as (partition by pool, loss_unit, split, dataset, axis order by budget)
+        qualify budget = arg_min(budget, (loss, budget)) over by_budget
     ),
 
     logarithms as (

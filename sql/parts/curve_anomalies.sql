@@ -40,9 +40,10 @@ create or replace macro curve_anomalies() as table (
             ) as jumps,
             case
                 when split = 'train' and metric = 'loss' and last_level > lowest + greatest(0.5 * abs(lowest), 0.1)
-                    then list_transform(
-                        range(1, points - width + 1, width), lambda j: list_median(levels[j:j + width - 1])
-                    )
+                    then
+                        list_transform(
+                            range(1, points - width + 1, width), lambda j: list_median(levels[j:j + width - 1])
+                        )
             end as stages
         from curves
     ),
