@@ -35,7 +35,7 @@ def _read(source: Source) -> Iterator[Log]:
     from losslake.formats.text.reader import read_text
 
     if reading := read_text(source):
-        yield reading.log
+        yield from reading.logs
 
 
 def _sniff_capture(source: Source) -> Match | None:

@@ -84,9 +84,11 @@ def _floats(texts: pa.Array) -> Floats:
 
 
 def _without_commas(texts: pa.Array) -> Floats:
-    import pyarrow.compute as pc
-
-    return _floats(pc.replace_substring(texts, ",", "")).copy()
+    _, offsets, data = texts.buffers()
+    starts = np.frombuffer(offsets, np.int64, len(texts) + 1)
+    text = np.frombuffer(data, np.uint8, starts[-1])
+    commas = np.concatenate(([0], np.cumsum(text == ord(","), dtype=np.int32)))
+    return _floats(binary_array(text.tobytes().translate(None, b","), starts - commas[starts])).copy()
 
 
 def _number(mask: bytes, grid: np.ndarray, span: tuple[int, int]) -> Floats:

@@ -99,7 +99,10 @@ def _moves_like_a_counter(count: Count, kind: Kind) -> bool:
     if not len(rises) and not len(falls):
         is_alone = len(kind.counts) == 1 or len(values) < 3
         return not count.is_bare and (
-            is_alone or count.totals is not None or count.role in ("epoch", "unnamed")
+            is_alone
+            or count.totals is not None
+            or count.role == "epoch"
+            or (count.role == "unnamed" and (values[0] <= 1 or count is kind.counts[-1]))
         )
     if count.totals is not None or (len(falls) <= 0.25 * len(rises) or len(moves) < 4) and not count.is_bare:
         return True

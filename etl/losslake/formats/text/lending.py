@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from losslake.arrays import Floats, Ints
+from losslake.arrays import Floats, Ints, rises
 from losslake.formats.text.kinds import Kind, latest
 
 _NEAR = 20
@@ -27,8 +27,20 @@ def lend_epochs(kinds: list[Kind]) -> None:
         is_heading = not lender.has_outcome and lender.lines[0] < lender.lines[-1] < kind.lines[-1]
         if above[0] >= 0 or is_heading or not kind.trains or lender.counter is not None:
             kind.marks["epoch"] = np.where(above >= 0, epochs[above], np.nan)
+            _mend_gaps(kind, epochs, above)
         else:
             kind.marks["epoch"] = np.append(epochs, epochs[-1] + 1)[above + 1]
+
+
+def _mend_gaps(kind: Kind, epochs: Floats, above: Ints) -> None:
+    """Where a stretch of the log is missing, the batches just before `Epoch 57` are of epoch 56."""
+    moves = np.diff(epochs)
+    if kind.counter is None or not (moves > 1).any() or (moves > 1).sum() > 1:
+        return
+    gap = int(np.argmax(moves > 1))
+    rows = np.flatnonzero(above == gap)
+    falls = np.flatnonzero(np.diff(kind.counter[rows]) < 0)
+    kind.marks["epoch"][rows[falls[-1] + 1 if len(falls) else 0 :]] = epochs[gap + 1] - 1
 
 
 def align(kinds: list[Kind], lead: Kind) -> None:
@@ -40,6 +52,12 @@ def align(kinds: list[Kind], lead: Kind) -> None:
     """
     if lead.counter is None and lead.rule is None:
         _lend_steps(kinds, lead)
+    if (
+        lead.marks.keys() & {"epoch", "step", "batch"} == {"batch"}
+        and not lead.is_bar
+        and rises(lead.marks["batch"])
+    ):
+        lead.marks["step"] = lead.marks.pop("batch")
     for kind in kinds:
         if kind is lead or kind.rule:
             continue

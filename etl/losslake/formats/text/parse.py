@@ -23,12 +23,19 @@ _TRAILING = pattern(r" ?([^\W\d][\w./-]{0,30}(?: [^\W\d][\w./-]{0,30}){0,2})\.?(
 _COUNTED = pattern(
     r"(?i) ?((?:training |train |mini-?)?(?:epoch|step|iter|iteration|batch|update)e?s?)\b(?! ?[:=#]?[ \[]?#)"
 )
+_COUNTED_PHRASE = re.compile(
+    r"(?i) (?:(?P<counts>after|at|on)|per|every|(?:for|over|of|in)(?: the)?(?: last| past)?)$"
+)
+_COUNTED_THEN_VALUE = pattern(
+    r"(?i) ?((?:training |evaluation |mini-?)?(?:epoch|step|iter|iteration|batch|update|example|sample)e?s?)(?=(?: is| ?[:=])* ?<real>)"
+)
 _LIST = pattern(r"(?:(?:, ?| )#){1,7} ?[\])]")
 _PREPOSITION = re.compile(r"(?i)\s*\b(?:at|after|for|in|on|of|over|@)(?: the)?(?: end of)?(?: \w+)? \w+$")
 _OPEN_PHRASE = re.compile(r"(?i)\b(?:the|of|on|for|at|over|last|class|top|layer|task|group|label|level)$")
 _NUMBERED = re.compile(r"(?i)\b(?:top|class|layer|task|group)$")
 _WORDS_THEN_VALUE = pattern(r"[^,;|\t]{0,60}?(?:[:=]| is| to) ?$")
 _ASIDE = re.compile(r"(?i)\b(?:sav(?:e|ed|ing)|checkpoint|final|load(?:ed|ing)?|restor\w+|resum\w+)\b|保存")
+_TIME_UNITS = ("s", "sec", "secs", "seconds")
 _LEAD_IN = pattern(r"(?:[^\w]|<stamp>|<path>|<clock>)*")
 
 
@@ -109,6 +116,15 @@ class _Scan:
             self._note(label + " " + counted[1])
             self._count(counter_role(counted[1]) or "step", counted[1], number)
             return counted.end()
+        if (
+            is_plain
+            and (phrase := _COUNTED_PHRASE.search(label))
+            and (counted := _COUNTED_THEN_VALUE.match(text, end))
+        ):
+            self.pending = label[: phrase.start()]  # `Loss after 200 steps: 0.3`
+            if phrase["counts"]:
+                self._count(counter_role(counted[1]) or "step", counted[1], number)
+            return counted.end()
         if is_a(value, "whole") and is_plain and not is_marked and self._is_in_phrase(label, number):
             self.pending = f"{self.pending} {label} {value}".strip()
             self._note(label)
@@ -133,6 +149,8 @@ class _Scan:
                 label, end = trailing[1], trailing.end()
         if not label and "/" in (number["unit"] or "").replace(" per ", "/"):
             label = number["unit"]
+        if not label and number["unit"] in _TIME_UNITS and not self.message.bar:
+            label = "time"
         if not label and is_a(value, "real") and self.counters and not self.fields and is_plain:
             label = "value" if _LEAD_IN.fullmatch(text, end) else ""
         if label:

@@ -13,6 +13,7 @@ from losslake.formats.text import (
     clock,
     counters,
     events,
+    folds,
     lending,
     losses,
     passes,
@@ -45,6 +46,8 @@ class Reading:
     """The lines that were taken as records or headings."""
     notes: list[str] = field(default_factory=list)
     """How the layout was understood."""
+    logs: list[Log] = field(default_factory=list)
+    """The result: `log`, or its parts where it holds several runs."""
 
     def declared(self, rule: str) -> list[Kind]:
         return [kind for kind in self.kinds if kind.rule == rule]
@@ -108,7 +111,11 @@ def complete(reading: Reading, wordings: Mapping[EventKind, str]) -> bool:
         kinds = [
             kind
             for kind in kinds
-            if len(kind) <= len(lead.kind) or kind.has_outcome or kind.counts or kind.rule
+            if len(kind) <= len(lead.kind)
+            or kind.has_outcome
+            or kind.has_own_epoch
+            or kind.counter is not None
+            or kind.rule
         ]
     reading.kinds = kinds = passes.mark_batches(kinds, lead.kind)
     if note := clock.set_times(kinds, lead.kind):
@@ -120,6 +127,7 @@ def complete(reading: Reading, wordings: Mapping[EventKind, str]) -> bool:
     log.blocks = [kind.block() for kind in kinds if kind.columns]
     _add_events(reading, lead.kind, wordings)
     plan.note_plan(kinds, lead.kind, log)
+    reading.logs = [log] if lead.kind.rule else folds.by_fold(reading.shapes, kinds, lead.kind, log)
     return True
 
 

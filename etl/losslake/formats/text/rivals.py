@@ -140,7 +140,9 @@ def _demote(entry: Entry, winner: Entry, quantity: str, taken: set[str], problem
         winner.kind.counter is not None and kind.counter is None
     )
     is_per_epoch = (
-        kind.counter is None and "epoch" in kind.marks and (np.diff(kind.marks["epoch"]) != 0).all()
+        kind.counter is None
+        and "epoch" in kind.marks
+        and np.count_nonzero(np.diff(kind.marks["epoch"]) == 0) <= 0.2 * len(kind)
     )
     if kind is winner.kind:
         column.metric = _free_name(entry, quantity, taken)
@@ -206,7 +208,14 @@ def _tell_apart(entries: list[Entry]) -> None:
         if column.grain != "running":
             spelled[column.split or "train", column.dataset, column.name].append(column)
     for columns in spelled.values():
-        main = min(columns, key=lambda column: (column.grain != "step", len(quantity_of(column))))
+        main = min(
+            columns,
+            key=lambda column: (
+                column.grain != "step",
+                quantity_of(column) != column.sense.canonical,
+                len(quantity_of(column)),
+            ),
+        )
         for column in columns:
             quantity = quantity_of(column)
             if (quantity, column.grain) != (quantity_of(main), main.grain):
@@ -215,4 +224,4 @@ def _tell_apart(entries: list[Entry]) -> None:
                     if column.grain == "step"
                     else column.grain
                 )
-                column.name, column.metric = f"{column.name}_{note}", quantity
+                column.name, column.metric = f"{column.name}_{note if note != column.name else 2}", quantity

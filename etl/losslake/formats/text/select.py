@@ -92,6 +92,12 @@ def _proves_training(kind: Kind, has_epochs: bool) -> bool:
         _varies(c.points) for c in losses if c.sense.canonical or c.split or (c.is_marked and len(kind) > 9)
     ):
         return True
+    if any(
+        _varies(c.points)
+        for c in outcomes
+        if c.sense.canonical and c.sense.split == "train" and len(kind) > 4
+    ):
+        return True
     others = [column for column in measures if column.sense.canonical != "lr" and _varies(column.points)]
     has_rate = any(column.sense.canonical == "lr" for column in measures)
     return (
@@ -142,7 +148,7 @@ def _is_measured(column: Column, kind: Kind, spine: Ints) -> bool:
     if meant.is_outcome:
         is_known = bool(meant.canonical or meant.split)
         return (column.is_real and (column.is_marked or is_known or len(gaps) > 1)) or (
-            column.is_marked and bool(meant.canonical)
+            column.is_marked and (bool(meant.canonical) or (meant.is_loss and len(firsts) > 2))
         )
     if len(kind.columns) > 24 and not kind.has_outcome:
         return False  # the settings, printed again by a later launch

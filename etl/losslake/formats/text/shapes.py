@@ -22,8 +22,7 @@ BAR_BYTE = 1
 """Stands in a shape for each byte of a block or line-drawing character."""
 
 _LONGEST_RUN = 5
-# 0xF3 leads the private-use characters that templates use as placeholders.
-_TO_MASK = bytes.maketrans(b"123456789\x01\xf3", b"000000000 ?")
+_CHUNK = 1 << 16
 
 
 class Shapes:
@@ -31,7 +30,7 @@ class Shapes:
 
     def __init__(self, text: Text) -> None:
         self.text = text
-        self._mask_of_line, masks = distinct(binary_array(text.data.translate(_TO_MASK), text.offsets))
+        self._mask_of_line, masks = distinct(binary_array(_masked(text.data), text.offsets))
         self._mask_starts, mask_bytes = _parts(masks)
         self._kept, squeezed = _squeeze(mask_bytes)
         self._squeezed_starts = np.searchsorted(self._kept, self._mask_starts)
@@ -101,7 +100,7 @@ def shapes_of(source: Source) -> Shapes:
     return _KNOWN[source]
 
 
-def binary_array(data: bytes, offsets: Ints) -> pa.Array:
+def binary_array(data: bytes | np.ndarray, offsets: Ints) -> pa.Array:
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
 
@@ -113,6 +112,18 @@ def distinct(array: pa.Array) -> tuple[Ints, pa.Array]:
     return indices.astype(np.int64), encoded.dictionary
 
 
+def _masked(data: bytes) -> np.ndarray:
+    """Each digit turned to 0. In chunks that stay in the cache, this is faster than `bytes.translate`."""
+    source = np.frombuffer(data, np.uint8)
+    masked = np.empty_like(source)
+    for at in range(0, len(source), _CHUNK):
+        chunk = source[at : at + _CHUNK]
+        excess = chunk - np.uint8(48)
+        excess *= (excess < 10).view(np.uint8)
+        np.subtract(chunk, excess, out=masked[at : at + _CHUNK])
+    return masked
+
+
 def _parts(array: pa.Array) -> tuple[Ints, np.ndarray]:
     _, offsets, data = array.buffers()
     starts = np.frombuffer(offsets, np.int64, len(array) + 1)
@@ -121,6 +132,7 @@ def _parts(array: pa.Array) -> tuple[Ints, np.ndarray]:
 
 def _squeeze(masks: np.ndarray) -> tuple[Ints, bytes]:
     """The offsets of the bytes that stay, then of the end; and those bytes."""
+    masks[(masks == BAR_BYTE) | (masks == 0xF3)] = ord("?")  # 0xF3 leads the placeholders of templates
     leads = np.flatnonzero(masks[:-2] == 0xE2)
     leads = leads[(masks[leads + 1] >= 0x94) & (masks[leads + 1] <= 0x96)]
     is_rule = (masks[leads + 1] == 0x94) & (masks[leads + 2] >> 1 == 0x41)  # │ and ┃ part cells

@@ -83,7 +83,7 @@ def assign(shapes: Shapes, kinds: list[Kind], problems: list[Problem]) -> list[K
         if kind.counter is not None and (kind.is_bar or kind is main or pass_starts(kind).mean() < 0.6):
             which = _by_pass(kind, headings.above(kind.lines, stops), kind is main, problems)
         else:
-            which = _by_line(kind, headings.above(kind.lines, stops), kind is main)
+            which = _by_line(kind, headings.above(kind.lines, stops), main)
         for index in np.unique(which).tolist() if which.any() else [0]:
             part = kind if (which == index).all() else kind.take(which == index)
             for column in part.columns if index else ():
@@ -117,10 +117,10 @@ def _has_loss(kind: Kind) -> bool:
     )
 
 
-def _by_line(kind: Kind, above: Ints, is_main: bool) -> Ints:
+def _by_line(kind: Kind, above: Ints, main: Kind) -> Ints:
     is_held_out = above > 0
     share = is_held_out.mean()
-    if is_main:
+    if kind is main:
         # An "Evaluating..." above each of its lines does not make the only loss an evaluation's.
         takes_turns = (
             0.3 <= share <= 0.7 and not (is_held_out[1:] & is_held_out[:-1] & (above[1:] == above[:-1])).any()
@@ -128,6 +128,9 @@ def _by_line(kind: Kind, above: Ints, is_main: bool) -> Ints:
         is_told = (above >= 0).mean() > 0.9 and (above == 0).any() and share <= 0.7
         return np.maximum(above, 0) * (takes_turns or is_told)
     is_summary = kind.has_own_epoch and (above != above[0]).any() and share < 0.3
+    is_summary = is_summary or (
+        kind.lines[0] < main.lines[0] and above[0] <= 0 and not (above == 0).mean() > 0.3
+    )
     return np.maximum(above, 0) * (not is_summary)
 
 

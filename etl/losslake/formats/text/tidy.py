@@ -10,7 +10,7 @@ _STAMP = pattern(r"<stamp>|(?:^|(?<=^\[))<clock>(?=[\]\s,:|])")
 _DUMP = re.compile(r"(?:^|\s)--[a-z][\w-]{2,60}[ =].{0,200}\s--[a-z]|\bNamespace\(")
 _LEVEL = pattern(
     r"(?:\b(?:INFO|DEBUG|WARNING|WARN|CRITICAL|NOTICE|SUCCESS)\b|\[(?:info|Info|I)\])(?::[\w.]{1,40}:(?! ))?"
-    r"(?: ?[-|] ?[\w.<>]{1,40}(?= [-|] ))*(?::?<whole>\]| - <whole>(?= - ))?"
+    r"(?:\s*[-|] ?[\w.<>]{1,40}(?= [-|] ))*(?:\s*\| [\w.<>:]{1,80}(?=:<whole> - ))?(?::?<whole>\]|(?: - |:)<whole>(?= - ))?"
 )
 _REWRITES = [
     (pattern(source), replacement)
@@ -53,6 +53,7 @@ _BARS = [
     for source in (
         rf"{_COUNT}(?:\t| )?{BAR}[{BAR} ]*",
         rf"(?:#% ?)?{BAR}[{BAR}\s]*(?:#% ?)?[(\[]?{_COUNT}[)\]]?",
+        rf"(?P<count><whole>)% ?{BAR}(?P<total>)",
         r"^ ?(?P<count><whole>)/(?:(?P<total><whole>)|Unknown)(?= - (?:#|<clock>)m?s|\s#m?s )",
         rf"^ ?\[?{BAR}(?=.*\s(?P<count><whole>)/(?P<total><whole>)$)",
     )

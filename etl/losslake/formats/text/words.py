@@ -50,14 +50,14 @@ _CANONICAL = {
     **dict.fromkeys(
         _set("loss losses cost lmloss 损失 误差 損失 perte pérdida perdida perda verlust 손실"), "loss"
     ),
-    **dict.fromkeys(_set("lr learningrate learnrate lrate 学习率"), "lr"),
+    **dict.fromkeys(_set("lr baselr learningrate learnrate lrate 学习率"), "lr"),
     **dict.fromkeys(_set("acc accuracy accu accuary accurary 准确率 正确率 精度 准确度"), "accuracy"),
     **dict.fromkeys(_set("gradnorm gnorm gradientnorm"), "grad_norm"),
     **dict.fromkeys(_set("ppl perplexity 困惑度"), "perplexity"),
 }
 _LOSSES = _set("nll xent ce bce mse crossentropy entropy objective obj criterion elbo")
 _SCORES = _set(
-    "error err rmse mae mape auc auroc roc f precision recall prec top map ap iou miou dice psnr ssim bleu "
+    "error err rmse mae mape auc auroc roc precision recall prec map ap iou miou dice psnr ssim bleu "
     "rouge wer cer chrf fid reward score mrr ndcg hits kappa bpc bpb bpd kl kld return"
 )
 _SETTINGS = _set(
@@ -92,6 +92,7 @@ _CHINESE = sorted(
     key=lambda word: (-len(word), word),
 )
 _WORD = re.compile("|".join(_CHINESE) + r"|[\u3040-\u9fff]|[^\W\d_\u3040-\u9fff]+")
+_NUMBERED_SCORE = re.compile(r"(?i)(?<![a-z])(?:f|top|r|p|hit)[-_ @]?[\d\U000f0000-\U000fffff]")
 _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _FUSED = re.compile(
     r"(train|trn|tr|valid|val|test|te|eval|dev|avg|total|mean|best|batch|epoch)(loss|acc|accuracy|cost)"
@@ -173,6 +174,7 @@ def sense(label: str) -> Sense:
         for word in words
     )
     is_score = any(word in _SCORES or _CANONICAL.get(word) in ("accuracy", "perplexity") for word in words)
+    is_score = is_score or bool(_NUMBERED_SCORE.search(label))
     is_numbered = re.search(r"[\d\U000f0000-\U000fffff]", label) is not None
     return Sense(
         split=split_in(label),

@@ -24,7 +24,7 @@ _MARKERS = {
     "megatron": rb"\| elapsed time per iteration \(ms\): +\d",
     "torchtitan": rb"  memory: +[\d.]+GiB\([\d.]+%\)  [tw]ps: ",
     "nanogpt": rb"iter \d+: loss [\w.-]+, time [\d.]+ms",
-    "modded-nanogpt": rb" train_time:\d+ms step_avg:",
+    "modded-nanogpt": rb" train_time:[\d.]+m?s step_avg:",
     "llm.c": rb" bf\d\d MFU \| \d+ tok/s|z\)\| norm | trl:-?[\dn]",
     "opennmt": rb"; xent: +[\w.]+; lr: ",
     "mllog": rb":::MLLOG \{\"",
@@ -63,7 +63,7 @@ def is_marked(name: str, source: Source) -> bool:
 
 def _read(name: str, source: Source) -> Iterator[Log]:
     if is_marked(name, source) and (reading := trainer(name).read(name, source)):
-        yield reading.log
+        yield from reading.logs
 
 
 FORMATS = [

@@ -17,6 +17,9 @@ from losslake.formats.text.rivals import quantity_of
 from losslake.formats.text.shapes import shapes_of
 from losslake.formats.text.template import pattern, slot_of
 
+NEVER = "(?!)"
+"""The wording of an event that no line shows."""
+
 _STAMP = pattern("<stamp>")
 
 

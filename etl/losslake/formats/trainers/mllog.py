@@ -9,7 +9,7 @@ import orjson
 from losslake.formats.model import Event, EventKind
 from losslake.formats.text.kinds import Kind
 from losslake.formats.text.reader import Reading
-from losslake.formats.trainers.declare import Line, Trainer, count_tokens
+from losslake.formats.trainers.declare import NEVER, Line, Trainer, count_tokens
 
 _EVENTS: dict[str, EventKind] = {"run_start": "start", "run_stop": "end"}
 _LOSS_BENCHMARKS = re.compile("llama|gpt|llm|lora|mixtral|deepseek|flux")
@@ -94,7 +94,7 @@ TRAINER = Trainer(
         ),
     ),
     finish=_finish,
-    wordings=dict.fromkeys(("start", "end", "resume", "checkpoint"), "(?!)"),
+    wordings=dict.fromkeys(("start", "end", "resume", "checkpoint"), NEVER),
     sample="".join(
         f':::MLLOG {{"namespace": "", "time_ms": {1930000000000 + 1000 * second}, "event_type": "{kind}", '
         f'"key": "{key}", "value": {value}, "metadata": {{"file": "run.py", "lineno": 7{more}}}}}\n'

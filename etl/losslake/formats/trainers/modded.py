@@ -5,7 +5,7 @@ import re
 
 from losslake.formats.text.reader import Reading
 from losslake.formats.text.settings import scalar
-from losslake.formats.trainers.declare import Line, Trainer, count_tokens, mark
+from losslake.formats.trainers.declare import NEVER, Line, Trainer, count_tokens, mark
 
 _CLASS = re.compile(rb"^class Hyperparameters.*\n((?:(?:[ \t].*)?\n){1,200})", re.MULTILINE)
 _SETTING = re.compile(r"^    (\w+) *(?::[^=\n]*)?= *([^#\n]+)", re.MULTILINE)
@@ -19,7 +19,13 @@ def _finish(reading: Reading) -> None:
         name: math.prod(map(int, text.split("*"))) if _PRODUCT.fullmatch(text.strip()) else scalar(text)
         for name, text in _SETTING.findall(block[1].decode() if block else "")
     }
-    mark(reading.declared("step"), "elapsed", "train_time", 1e-3)
+    for kind in reading.declared("step"):
+        clock = kind.column("train_time")
+        mark([kind], "elapsed", "train_time", 1e-3 if clock and clock.unit == "ms" else 1)
+        if (held_out := kind.column("val_loss")) and held_out.stated is not None:
+            for column in kind.columns:  # a validation line repeats the times of its step
+                if column.name in ("train_time", "step_avg"):
+                    column.keep_only(~held_out.stated)
     log.loss_unit = "nats/token"
     sequences, length = reading.number("batch_size"), reading.number("sequence_length")
     if any("schedule" in name and ("bs" in name or "batch" in name) for name in log.params):
@@ -33,11 +39,12 @@ TRAINER = Trainer(
     lines=(
         Line(
             "step",
-            r"step:#/# .*train_time:#ms",
+            r"step:#/# .*train_time:#m?s",
             *(None, "step", {"train_time": "train_time", "step_avg": "step_avg"}),
         ),
     ),
     finish=_finish,
+    wordings={"start": NEVER, "resume": NEVER},
     sample="""\
 class Hyperparameters:
     batch_size : int = 2*4 # sequences, over all devices
