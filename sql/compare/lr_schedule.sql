@@ -93,7 +93,7 @@ select
     peak_lr,
     case
         when points = 1 or not is_steady_rise or (peak_at = points and peak_at > 1) then null
-        when peak_at > 2 and last_climb < 0.9 * last_gap - 1 then steps[peak_at - 1] + floor(last_climb)::bigint
+        when peak_at > 2 and last_climb < 0.9 * last_gap - 1 then steps[peak_at - 1] + floor(last_climb + 1e-6)::bigint
         when peak_at > 1 then steps[peak_at]
         when steps[1] <= 2 * (steps[2] - steps[1]) + 1 then 0
     end as warmup_steps,

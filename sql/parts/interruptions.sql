@@ -6,6 +6,7 @@ create or replace macro interruptions() as table (
             step,
             'eval' as kind,
             metrics.elapsed_s,
+            position,
             if(metric = 'runtime' and isfinite(value) and value >= 0, value, null) as stated_s
         from metrics
         inner join runs using (run_id)
@@ -17,6 +18,7 @@ create or replace macro interruptions() as table (
             step,
             kind,
             elapsed_s,
+            position,
             null as stated_s
         from events
         inner join runs using (run_id)
@@ -29,6 +31,7 @@ create or replace macro interruptions() as table (
         step,
         kind,
         max(elapsed_s) as elapsed_s,
+        min(position) as position,
         sum(stated_s) as stated_s
     from moments
     group by run_id, name, step, kind

@@ -6,7 +6,8 @@ create or replace macro stalls() as table (
             name,
             any_value(start_step) as start_step,
             in_order(step, step) as steps,
-            in_order(elapsed_s, step) as times
+            in_order(elapsed_s, step) as times,
+            in_order(position, step) as lines
         from metrics
         inner join runs using (run_id)
         where split = lead_split and metric = lead_metric and elapsed_s is not null and time_note is not null
@@ -47,6 +48,7 @@ create or replace macro stalls() as table (
             steps[i - 1] as from_step,
             steps[i] as step,
             times[i] as elapsed_s,
+            lines[i] as line,
             time_gains[i] as seconds,
             greatest(step_gains[i], 1) * pace as usual_seconds
         from slow_places
@@ -57,7 +59,7 @@ create or replace macro stalls() as table (
             run_id,
             name,
             list(step) as pause_steps,
-            list([step, elapsed_s]) filter (where kind = 'eval') as timed_evals
+            list([step, elapsed_s, position]) filter (where kind = 'eval') as timed_evals
         from interruptions()
         group by run_id, name
     )
@@ -72,7 +74,7 @@ create or replace macro stalls() as table (
     left join pauses using (run_id, name)
     where
         list_bool_or(list_transform(pause_steps, lambda pause: pause >= from_step and pause < step)) is not true
-        and not evaluated_before(timed_evals, step, elapsed_s)
+        and not evaluated_before(timed_evals, step, elapsed_s, line)
 );
 
 -- noqa: disable=PRS

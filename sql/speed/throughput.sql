@@ -22,6 +22,7 @@ ticks as (
         any_value(if(step_basis in ('logged', 'derived'), samples_per_step, null)) as batch,
         in_order(step, step) as steps,
         in_order(elapsed_s, step) as times,
+        in_order(position, step) as lines,
         in_order(metrics.tokens, step) as token_counts,
         in_order(samples, step) as samples_seen
     from metrics
@@ -36,7 +37,7 @@ marks as (
         run_id,
         name,
         list(step) filter (where kind = 'eval') as evals,
-        list([step, elapsed_s]) filter (where kind = 'eval') as timed_evals,
+        list([step, elapsed_s, position]) filter (where kind = 'eval') as timed_evals,
         list(step) filter (where kind = 'checkpoint') as saves,
         list(step) filter (where kind = 'resume') as resumes
     from interruptions()
@@ -73,6 +74,7 @@ intervals as (
         unnest([true]) as is_first,
         unnest(steps) as step,
         unnest(times) as elapsed_s,
+        unnest(lines) as line,
         unnest(token_counts) as tokens,
         unnest(time_gains) as seconds,
         unnest(step_gains) as interval_steps,
@@ -91,7 +93,7 @@ valid_intervals as (
         if(sample_gain >= 0, sample_gain, interval_steps * batch) as interval_samples,
         greatest(interval_steps, 1) * usual_pace as usual_seconds,
         is_after_eval is true
-        or if(seconds > 2 * usual_seconds, evaluated_before(timed_evals, step, elapsed_s), false) as has_eval,
+        or if(seconds > 2 * usual_seconds, evaluated_before(timed_evals, step, elapsed_s, line), false) as has_eval,
         is_after_save is true as has_checkpoint,
         is_after_resume is true and is_first is null as has_resume
     from intervals

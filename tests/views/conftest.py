@@ -41,7 +41,7 @@ class Lake:
         return self
 
     def series(self, metric, values, steps=None, split="train", dataset=None, raw_name=None, **axes):
-        """Points for the run added last, at steps 1, 2, ... unless given. `axes` are lists, such as `tokens`."""
+        """Points of the last run, at steps 1, 2, ... unless given. `axes` are lists, such as `tokens`."""
         fixed = {
             "run_id": self.tables["runs"][-1]["run_id"],
             "split": split,

@@ -87,7 +87,7 @@ def test_schedule_shapes_whole_and_cut_short(lake, last_step, planned_steps):
 
 def test_schedules_that_the_log_shows_only_part_of(lake):
     lake.run("a: rising").series("lr", [1.0, 2.0, 3.0])
-    lake.run("b: one point").series("lr", [1.0])
+    lake.run("b: one point").series("lr", [1.0]).series("loss", [1.0, 1.0])
     lake.run("c: no warm-up").series("lr", [3.0, 2.0, 1.0])
     lake.run("d: begins late").series("lr", [3.0, 2.0, 1.0], [501, 502, 503])
     assert lake.rows("select shape, warmup_steps from lr_schedule order by name") == [
@@ -96,3 +96,8 @@ def test_schedules_that_the_log_shows_only_part_of(lake):
         ("linear", 0),
         ("linear", None),
     ]
+
+
+def test_a_warm_up_that_ends_between_two_points(lake):
+    lake.run("a").series("lr", [0.4, 0.8, 1.0, 1.0], [40, 80, 120, 160])
+    assert lake.one("select warmup_steps, peak_step from lr_schedule") == (100, 120)

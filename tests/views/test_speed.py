@@ -81,3 +81,30 @@ def test_without_a_clock_only_stated_time_is_known(lake):
         ("b", "eval", 30, 0.3),
         ("b", "train", 70, 0.7),
     ]
+
+
+def test_a_total_that_covers_only_the_last_launch_gives_no_rate(lake):
+    lake.run("long evaluations", duration_s=50).series("loss", [1.0], [100]).series(
+        "runtime", [60.0], [50], "eval"
+    )
+    lake.run("low average", {"train_loss": 0.5}, duration_s=50).series("loss", [2.0, 2.0], [50, 100])
+    lake.run("one launch", {"train_loss": 2.0}, duration_s=50).series("loss", [2.0, 2.0], [50, 100])
+    assert lake.rows("select overall_steps_per_s from throughput_stats order by name") == [
+        (None,),
+        (None,),
+        (2,),
+    ]
+
+
+def test_an_evaluation_logged_before_its_step_is_no_stall(lake):
+    for name, seconds, line in (
+        ("after", 95.0, 1),
+        ("after too", 90.0, 5),
+        ("before", 89.0, 9),
+        ("before too", 90.0, 3),
+    ):
+        timed(lake.run(name), [10, 10, 10, 60, 10])
+        lake.series("loss", [1.0], [40], "eval", elapsed_s=[seconds], position=[line])
+    phases = lake.rows("select phase from throughput where step = 40 order by name")
+    assert phases == [("stall",), ("stall",), ("eval",), ("eval",)]
+    assert lake.rows("select name from anomalies order by name") == [("after",), ("after too",)]
