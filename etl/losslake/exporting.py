@@ -87,7 +87,7 @@ def _write(connection: duckdb.DuckDBPyConnection, source: str | None, format: st
     if source is None:
         return _write_database(connection, path)
     rows = _relation(connection, source)
-    (_safe_for_spreadsheets(rows) if format == "csv" else rows).create_view("exported_rows")
+    (safe_for_spreadsheets(rows) if format == "csv" else rows).create_view("exported_rows")
     if format == "jsonl":
         return _write_json_lines(connection, path)
     options = "format csv, header" if format == "csv" else "format parquet, compression zstd"
@@ -115,7 +115,7 @@ def _relation(connection: duckdb.DuckDBPyConnection, source: str) -> duckdb.Duck
     return connection.sql(source)
 
 
-def _safe_for_spreadsheets(rows: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
+def safe_for_spreadsheets(rows: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
     """With an apostrophe before each cell or heading that a spreadsheet would run. Numbers are unchanged."""
     columns = []
     for place, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True), 1):
