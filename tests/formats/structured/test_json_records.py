@@ -104,6 +104,13 @@ def test_a_log_that_has_reached_one_step(read):
     }
 
 
+@pytest.mark.parametrize("first", ["step", "learning_rate"])
+def test_the_loss_may_come_after_the_head(read, first):
+    assert (
+        len(read("out.json", {first: list(range(20_000)), "loss": [0.5] * 20_000}).values("loss")) == 20_000
+    )
+
+
 def test_mmengine_numbers_validations_by_epoch(read):
     times = {"data_time": 0.01, "time": 0.25}
     lines = tuple(

@@ -18,9 +18,8 @@ from losslake.formats.records.split_files import name_split_file
 from losslake.normalize.vocabulary import SPLIT_WORDS
 
 NAME = "json"
-_PRINTED = re.compile(rb'"(?:stream_name|cells|nbformat)"\s*:')
-_LONG_AXIS = re.compile(rb"""(?i)["']\w*(?:step|epoch|iter|iteration)s?["']\s*:\s*\[\s*\d[\d\s,.]*\Z""")
-_LOG_KEY = re.compile(rb"(?i)loss|acc|step|epoch|iter|train|val|round|episode|\A\s*\[\s*\[")
+_LONG_SERIES = re.compile(rb"""["']([^"'\n]{1,80})["']\s*+:\s*+\[[-+\d\s,.eNa]{2000}""")
+_LOG_KEY = re.compile(rb"(?i)loss|acc|step|epoch|iter|train|val|lr|rate|norm|round|episode|\A\s*\[\s*\[")
 _CONTAINER = re.compile(
     r"histor(?:y|ies)|(?:metric|log|result|stat|curve|epoch|step|iter|iteration|record|value)s?"
     r"|data|per|by|batch|list"
@@ -29,7 +28,7 @@ _CONTAINER = re.compile(
 
 def sniff(source: Source) -> Match | None:
     head = source.text_head
-    if opens_as_json(head) and not _PRINTED.search(head, 0, 4096) and not is_json_lines(source):
+    if opens_as_json(head) and not is_json_lines(source):
         is_likely = _LOG_KEY.search(head) or names.is_loss(source.name)
         return Match(65, "it is a JSON document with series of metrics") if is_likely else None
     return None
@@ -37,8 +36,7 @@ def sniff(source: Source) -> Match | None:
 
 def read(source: Source) -> Iterator[Log]:
     """Gives nothing for a document without curves, which may yet be settings."""
-    is_long = len(source.head) == HEAD_BYTES and not _LONG_AXIS.search(source.text_head)
-    if is_long and not _find(parse_leniently(source.text_head)[0], source).curves:
+    if len(source.head) == HEAD_BYTES and not _may_hold_curves(source):
         return
     documents, problems = parse_leniently(source.text.data)
     if len(documents) < 2 and problems and problems[0].severity == "error" and not _is_named_json(source):
@@ -58,6 +56,14 @@ def read(source: Source) -> Iterator[Log]:
             else:
                 name_split_file(log, source)
             yield log
+
+
+def _may_hold_curves(source: Source) -> bool:
+    """Going by the head, which a long list of steps or learning rates can fill before any loss."""
+    keys = [key.decode(errors="ignore") for key in _LONG_SERIES.findall(source.text_head)]
+    if any(names.axis_of(key) or names.is_measure(key) or key == "values" or "time" in key for key in keys):
+        return True
+    return bool(_find(parse_leniently(source.text_head)[0], source).curves)
 
 
 def _is_named_json(source: Source) -> bool:

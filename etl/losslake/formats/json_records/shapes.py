@@ -112,25 +112,19 @@ class Findings:
 
     def _visit_keyed(self, keyed: dict[str, dict[str, Any]], path: Path) -> set[str]:
         """Series that carry their own steps. Those with a known metric's steps are metrics too."""
-        taken: set[str] = set()
-        for measure in self._measures(keyed, path):
-            if measure in taken:
-                continue
-            axes = {name: values for name, values in keyed[measure].items() if name != ""}
-            own = {
-                key: points[""]
-                for key, points in keyed.items()
-                if key not in taken
-                and len(points[""]) == len(keyed[measure][""])
-                and all(points.get(name) == axes[name] for name in axes)
-            }
-            self.curves.append(Curves(path, _records_of_lists(axes | own), is_lists=True))
-            taken |= set(own)
-        return taken
+        measures = set(self._measures(keyed, path))
+        alike: dict[tuple[Any, ...], dict[str, Any]] = {}
+        for key, points in keyed.items() if measures else ():
+            axes = tuple((name, repr(own)) for name, own in points.items() if name)
+            columns = alike.setdefault((len(points[""]), axes), {name: points[name] for name, _ in axes})
+            columns[key] = points[""]
+        tables = [columns for columns in alike.values() if measures.intersection(columns)]
+        self.curves += [Curves(path, _records_of_lists(columns), is_lists=True) for columns in tables]
+        return {key for columns in tables for key in columns if key in keyed}
 
     def _visit_lists(self, lists: dict[str, list[Any]], path: Path) -> set[str]:
         """Lists of one length are the columns of one table. Others, such as Adam's betas, are settings."""
-        measures = self._measures(lists, path)
+        measures = dict.fromkeys(self._measures(lists, path))
         taken = set()
         for length in dict.fromkeys(len(lists[key]) for key in measures if not _as_axis(key)):
             own = {

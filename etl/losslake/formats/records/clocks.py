@@ -96,7 +96,7 @@ def _add_span(block: Block, kind: str, seconds: Floats) -> None:
     if _PER_STEP.fullmatch(kind):
         if block.step_seconds is None and block.step is not None:
             block.step_seconds = seconds
-    elif not _PER_EPOCH.fullmatch(kind) and (_RUNNING.fullmatch(kind) or _is_running(seconds[known], kind)):
+    elif not _PER_EPOCH.fullmatch(kind) and _is_running(seconds[known], kind):
         if block.elapsed is None and not (seconds[known][1:] == seconds[known][:-1]).all():
             block.elapsed = seconds
     elif block.epoch is not None and (block.duration is None or _PER_EPOCH.fullmatch(kind)):
@@ -109,9 +109,11 @@ def _add_span(block: Block, kind: str, seconds: Floats) -> None:
 def _is_running(seconds: Floats, kind: str) -> bool:
     """`time` is cumulative in some logs and per epoch in others. A running clock seldom falls, and grows."""
     if len(seconds) < 2:
-        return "elapsed" in kind
+        return "elapsed" in kind or bool(_RUNNING.fullmatch(kind))
     gaps = np.diff(seconds)
     falls = np.flatnonzero(gaps < 0)
     first_launch = seconds[: falls[0] + 1] if len(falls) else seconds
     grows = first_launch[-1] > 1.5 * first_launch[0] or (len(first_launch) > 10 and not len(falls))
+    if _RUNNING.fullmatch(kind) and "total" not in kind:  # a total can be that of one step's parts
+        return len(falls) <= len(gaps) // 3
     return bool(len(falls) <= len(gaps) // 8 and len(first_launch) > min(3, len(gaps)) and grows)

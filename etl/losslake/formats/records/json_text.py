@@ -23,7 +23,7 @@ _DEPTH_CHANGE[list(b"[{")], _DEPTH_CHANGE[list(b"]}")] = 1, -1
 
 # What `str()` of a Python dict, or an edit by hand, spells otherwise than JSON does.
 _DIALECT = re.compile(
-    r""""(?:[^"\\\n]|\\.)*+"|'(?P<quoted>(?:[^'\\\n]|\\.)*+)'"""
+    r""""(?:[^"\\\n]|\\.)*+"?|'(?P<quoted>(?:[^'\\\n]|\\.)*+)'?"""
     r"|\b(?:np\.\w+|array|tensor)\((?P<wrapped>[-+.\w]+)(?:,[^()\n]{0,80})?\)"
     r"|\b(?P<word>nan|inf|True|False|None)\b|(?P<comma>,)(?=\s*+[\]}])"
 )

@@ -37,8 +37,6 @@ def sniff(source: Source) -> Match | None:
     is_json = suffix.lower() == ".json" and opens_as_json(source.text_head)
     if not (is_json or (suffix.lower() in _YAML and source.text_head)):
         return None
-    if is_json and re.search(rb'"(?:stream_name|cells)"\s*:', source.text_head[:4096]):
-        return None  # printed text inside JSON
     if _is_settings(source, stem):
         return Match(60, "it holds settings or closing figures")
     return Match(55, "of its name")
