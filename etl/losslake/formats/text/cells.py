@@ -43,6 +43,25 @@ class Cells:
         buffers = [pa.py_buffer(b"\x55" * (len(cuts) // 8 + 1)), pa.py_buffer(cuts), pa.py_buffer(self._data)]
         return _floats(pa.Array.from_buffers(pa.large_string(), len(cuts) - 1, buffers))[::2].copy()
 
+    def has_decimal_commas(self, slot: int) -> bool:
+        """`0,125` looks like a thousands separator, but none follows a 0."""
+        if slot not in self._grouped:
+            return False
+        texts = self.words(slot)[1]
+        is_plain = all(text.count(",") <= 1 and "." not in text for text in texts)
+        return is_plain and any(text.lstrip("+-").startswith("0,") for text in texts)
+
+    def with_decimal_commas(self, first: int, last: int) -> Floats:
+        """Numbers that run from the start of one slot to the end of another."""
+        cuts = zip(self._cuts(first)[::2].tolist(), self._cuts(last)[1::2].tolist(), strict=True)
+        parts = (self._data[start:end].rpartition(b",") for start, end in cuts)
+        return np.array(
+            [
+                float(whole.replace(b",", b"") + comma.replace(b",", b".") + rest)
+                for whole, comma, rest in parts
+            ]
+        )
+
     def seconds(self, slot: int) -> Floats:
         """From `1:02:03`, `2 days, 1:02:03`, `02:03` or `2m 3s`."""
         return self._by_mask(slot, _length_of_time)

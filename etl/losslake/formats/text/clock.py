@@ -9,39 +9,23 @@ from losslake.formats.text.cells import FIRST_REAL_TIME
 from losslake.formats.text.kinds import Column, Kind
 from losslake.formats.text.words import SECONDS, words_of
 
-_PER_STEP = re.compile(
-    r"(?i)(?:\b|_)(m?s|secs?|seconds?|time)(?:/|[ _]per[ _])(?:it|iter|iteration|step|batch)\b"
-)
 _DAY = 86400
-_PARTS = {
-    "data",
-    "load",
-    "loading",
-    "forward",
-    "backward",
-    "fwd",
-    "bwd",
-    "io",
-    "reader",
-    "optim",
-    "save",
-    "last",
-}
+_PER_STEP = re.compile(r"(?i)(?<![a-z])(m?s|secs?|seconds?|time)(?:/|[ _]per[ _])(?:it|iter\w*|step|batch)\b")
+_PART = re.compile(r"(?i)data|load|forward|backward|fwd|bwd|\bio\b|reader|optim|save|last")
 _STEP_WORDS = {"batch", "step", "iter", "iteration", "dt"}
+_CLOCKS = ("elapsed", "duration", "step_seconds")
 
 
-def _seconds(column: Column) -> Floats | None:
-    words = words_of(column.name)
-    if (
-        not column.sense.is_time
-        and "dt" not in words
-        or column.grain != "step"
-        or not _PARTS.isdisjoint(words)
-        or "/" in column.name
-    ):
-        return None
-    unit = column.unit or next((word for word in words[1:] if word in SECONDS), "")
-    return column.values * SECONDS[unit] if unit in SECONDS else None
+def _times(kind: Kind) -> list[tuple[Column, Floats]]:
+    """The columns that time a whole piece of work, each in seconds."""
+    found = []
+    for column in kind.columns:
+        words = words_of(column.name)
+        unit = column.unit or next((word for word in words[1:] if word in SECONDS), "")
+        is_whole = column.grain == "step" and not _PART.search(column.name) and "/" not in column.name
+        if (column.sense.is_time or "dt" in words) and is_whole and unit in SECONDS:
+            found.append((column, column.values * SECONDS[unit]))
+    return found
 
 
 def _is_running(seconds: Floats, kind: Kind) -> bool:
@@ -49,91 +33,95 @@ def _is_running(seconds: Floats, kind: Kind) -> bool:
     moves = np.diff(seconds)
     if "epoch" in kind.marks and kind.counter is not None:
         moves = moves[np.diff(kind.marks["epoch"]) == 0]
-    moves = moves[~np.isnan(moves)]
+    moves = moves[np.isfinite(moves)]
     if len(moves) < 2 or (moves < 0).mean() > 0.1 or not (moves > 0).any():
         return False
-    return len(moves) > 8 or bool(np.median(moves) > 0.05 * np.nanmin(seconds))
+    # A time per step can creep up too, but not to a multiple of where it began.
+    first, highest = seconds[np.isfinite(seconds)][0], np.nanmax(seconds)
+    return bool(highest > 1.8 * first or (len(moves) > 20 and (moves > 0).mean() > 0.95))
 
 
 def set_times(kinds: list[Kind], lead: Kind) -> str | None:
     """Mark the lead's clock and each evaluation's length. Returns how the clock was understood."""
-    note = _time_lead(lead) if lead.rule is None else None
-    is_timed = not {"elapsed", "duration", "step_seconds"}.isdisjoint(lead.marks)
-    for kind in kinds:
-        if kind is lead or kind.rule or kind.is_bar:
-            continue
-        for column in kind.columns:
-            seconds = _seconds(column)
-            if seconds is None or column.stated is not None:
-                continue
-            is_evaluation = column.split in ("eval", "test") and all(
-                c.split != "train" and (c.split or not c.sense.is_outcome) for c in kind.columns
-            )
-            if is_evaluation and not _is_running(seconds, kind) and _is_shorter(seconds, kind, lead):
-                column.metric, column.values = "runtime", seconds
-                if is_timed:
-                    kind.marks["duration"] = seconds
-                break
-            if (
-                not is_timed
-                and "logged_at" not in lead.marks
-                and len(lead) - 1 <= len(kind) <= len(lead)
-                and lead.counter is None
-                and not is_evaluation
-            ):
-                name = "elapsed" if _is_running(seconds, kind) else "duration"
-                lead.marks[name] = np.append(seconds, np.nan)[: len(lead)]
-                note, is_timed = f"{column.name!r}, on a line of its own, gives the {name} time", True
-                break
+    others = [kind for kind in kinds if kind is not lead and not kind.rule and not kind.is_bar]
+    note = None if lead.rule else _time_lead(lead) or _borrow_time(others, lead)
+    for kind in others:
+        if _is_evaluation(kind):
+            _time_evaluation(kind, lead)
     return note
 
 
-def _is_shorter(seconds: Floats, kind: Kind, lead: Kind) -> bool:
-    """An evaluation's own time is not the reading of the lead's clock, nor the whole epoch's time."""
-    if "epoch" in words_of(" ".join(column.name for column in kind.columns if column.sense.is_time)):
-        return False
-    if "elapsed" not in lead.marks:
-        return "duration" in lead.marks or any(c.sense.is_time and c.sense.split for c in kind.columns)
-    return bool(
-        np.mean(seconds < lead.marks["elapsed"][np.maximum(np.searchsorted(lead.lines, kind.lines) - 1, 0)])
-        > 0.5
-    )
+def _is_evaluation(kind: Kind) -> bool:
+    return not kind.trains and any(column.split in ("eval", "test") for column in kind.columns)
+
+
+def _is_per_epoch(kind: Kind) -> bool:
+    moves = np.diff(kind.marks.get("epoch", np.zeros(2)))
+    return kind.counter is None and int(np.count_nonzero(moves != 1)) <= 0.1 * len(moves)
 
 
 def _time_lead(lead: Kind) -> str | None:
-    timed = [(column, seconds) for column in lead.columns if (seconds := _seconds(column)) is not None]
-    for column, seconds in timed:
+    times = _times(lead)
+    for column, seconds in times:
         if _is_running(seconds, lead):
             lead.marks["elapsed"] = seconds
             return f"{column.name!r} keeps rising, so it is a running clock"
     if lead.is_bar and "bar_clock" in lead.marks and (lead.marks["bar_clock"] > 0).all():
         lead.marks["duration"] = lead.marks["bar_clock"]
         return "each bar's own clock gives its duration"
-    if lead.counter is None:
-        if (
-            timed and "epoch" in lead.marks and (np.diff(lead.marks["epoch"]) == 1).mean() > 0.9
-            if len(lead) > 1
-            else False
-        ):
-            lead.marks["duration"] = timed[0][1]
-            return f"{timed[0][0].name!r} is taken as the length of each epoch"
-        return None
-    if lead.counts_samples:
+    if times and _is_per_epoch(lead):
+        lead.marks["duration"] = times[0][1]
+        return f"{times[0][0].name!r} is taken as the length of each epoch"
+    if lead.counter is None or lead.counts_samples:
         return None
     for column in lead.columns:
         rate = _PER_STEP.search(f"{column.name} {column.unit}")
-        if rate and column.grain == "step" and _PARTS.isdisjoint(words_of(column.name)):
-            scale = 1e-3 if "ms" in (rate[1].lower(), column.unit, *words_of(column.name)) else 1.0
-            lead.marks["step_seconds"] = column.values * scale
+        if rate and column.grain == "step" and not _PART.search(column.name):
+            is_ms = "ms" in (rate[1].lower(), column.unit, *words_of(column.name))
+            lead.marks["step_seconds"] = column.values / 1000 if is_ms else column.values
             return f"{column.name!r} is the time of one step"
-    for column, seconds in timed:
+    is_every_step = len(lead) > 1 and (np.diff(lead.counter[:50]) == 1).mean() > 0.8
+    has_data_time = any("data" in words_of(column.name) for column in lead.columns)
+    for column, seconds in times:
         is_metered = any(other.name == column.name and other.grain == "running" for other in lead.columns)
-        has_data_time = any("data" in words_of(other.name) for other in lead.columns)
-        is_every_step = bool((np.diff(lead.counter[:50]) == 1).mean() > 0.8) if len(lead) > 1 else False
         if is_metered or has_data_time or is_every_step or not _STEP_WORDS.isdisjoint(words_of(column.name)):
             lead.marks["step_seconds"] = seconds
             return f"{column.name!r} is taken as the time of one step"
     return None
+
+
+def _borrow_time(others: list[Kind], lead: Kind) -> str | None:
+    """An epoch's time is often on a line of its own."""
+    if "logged_at" in lead.marks or not _is_per_epoch(lead):
+        return None
+    for kind in others:
+        if len(lead) - 1 <= len(kind) <= len(lead) and not _is_evaluation(kind):
+            for column, seconds in _times(kind):
+                name = "elapsed" if _is_running(seconds, kind) else "duration"
+                lead.marks[name] = np.append(seconds, np.nan)[: len(lead)]
+                return f"{column.name!r}, on a line of its own, gives each epoch's {name} time"
+    return None
+
+
+def _time_evaluation(kind: Kind, lead: Kind) -> None:
+    """An evaluation's own time is not a reading of the lead's clock, nor the whole epoch's time."""
+    for column, seconds in _times(kind):
+        if (
+            column.split not in ("eval", "test")
+            or "epoch" in words_of(column.name)
+            or _is_running(seconds, kind)
+        ):
+            continue
+        if "elapsed" in lead.marks:
+            reached = lead.marks["elapsed"][np.maximum(np.searchsorted(lead.lines, kind.lines) - 1, 0)]
+            is_own = (seconds < reached).mean() > 0.5
+        else:
+            is_own = "duration" in lead.marks or column.sense.split is not None
+        if is_own:
+            column.metric, column.values = "runtime", seconds
+            if any(name in lead.marks for name in _CLOCKS):
+                kind.marks["duration"] = seconds
+            return
 
 
 def drop_dateless(kinds: list[Kind], lead: Kind) -> None:
@@ -146,6 +134,5 @@ def drop_dateless(kinds: list[Kind], lead: Kind) -> None:
         return
     midnights = np.cumsum(np.diff(stamps, prepend=stamps[0]) < -_DAY / 2) * (np.nanmax(stamps) < _DAY)
     for kind in kinds:
-        for name in ("duration", "step_seconds"):
-            kind.marks.pop(name, None)
+        kind.marks = {name: values for name, values in kind.marks.items() if name not in _CLOCKS}
     lead.marks["elapsed"] = stamps + midnights * _DAY - stamps[~np.isnan(stamps)][0]

@@ -104,7 +104,9 @@ def _moves_like_a_counter(count: Count, kind: Kind) -> bool:
             or count.role == "epoch"
             or (count.role == "unnamed" and (values[0] <= 1 or count is kind.counts[-1]))
         )
-    if count.totals is not None or (len(falls) <= 0.25 * len(rises) or len(moves) < 4) and not count.is_bare:
+    if count.totals is not None or (
+        (len(falls) <= 0.25 * len(rises) or len(moves) < 4) and not count.is_bare
+    ):
         return True
     is_even = len(rises) > 0 and (rises == typical_gap(values)).mean() >= 0.6
     if count.is_bare:  # a process number stands still, and a clock rises by odd amounts
@@ -118,7 +120,8 @@ def pass_starts(kind: Kind) -> Mask:
     counter = kind.counter
     starts = np.ones(len(kind), bool)
     if counter is not None:
-        starts[1:] = counter[1:] < counter[:-1]
+        # The bars of several ranks are a little out of step all the time.
+        starts[1:] = counter[1:] < counter[:-1] * (0.6 if kind.is_bar else 1)
         for name in ("batches", "epoch"):
             if name in kind.marks:
                 values = np.floor(np.nan_to_num(kind.marks[name], nan=-1))
@@ -127,7 +130,7 @@ def pass_starts(kind: Kind) -> Mask:
 
 
 def counts_samples(batch: Floats, totals: Floats) -> bool:
-    """Whether `[640/60000]` counts samples: nobody logs every 640 batches, but 10 batches of 64 are that."""
+    """Whether `[640/60000]` counts samples. Nobody logs every 640 batches, but many every 10 of 64."""
     gap = typical_gap(batch[:200])
     stem = int(f"{gap:.0f}".rstrip("0") or 0)
     return stem in _BATCH_SIZES and bool(totals[0] >= 4 * gap)

@@ -6,48 +6,65 @@ from functools import lru_cache
 
 import numpy as np
 
+from losslake.arrays import Floats, Ints
 from losslake.formats.model import Event, EventKind, Status
 from losslake.formats.text.cells import FIRST_REAL_TIME, Cells
 from losslake.formats.text.shapes import Shapes
 from losslake.formats.text.template import LONGEST_LINE, pattern, slot_of, template_of
 
 _CUE = (
-    r"(?i)sav|start|begin|running|resum|restor|load|finish|complet|done|stop|error|exception|interrupt|exit|"
-    r"kill|cancel|memory|fault|abort|\xe4\xbf\x9d\xe5\xad\x98|\xe5\xae\x8c\xe6\x88\x90|\xe7\xbb\x93\xe6\x9d\x9f"
+    "(?i)sav|snapshot|checkpoint|start|begin|running|resum|restor|load|finish|complet|done|end of|ended|stop|"
+    "training|error|exception|interrupt|exit|kill|cancel|limit|terminated|memory|fault|abort|保存|完成|结束"
 )
+_NOT_OF_A_PART = r"\b(?! (?:for |of )?(?:epoch|step|batch|fold))"
 WORDINGS: Mapping[EventKind, str] = {
     "crash": (
-        r"(?:^|^\[\w+\]: ?|\^C)(?:[a-z_][\w.]{0,80}\.)?(?:[A-Z]\w{0,60}(?:Error|Exception)(?::|\s*$)|KeyboardInterrupt)"
+        r"(?:^|^\[\w+\]: ?|\^C)(?:[a-z_][\w.]{0,80}\.)?"
+        r"(?:[A-Z]\w{0,60}(?:Error|Exception)(?::(?! ?0+\.0)|\s*$)|KeyboardInterrupt)"
         r"|CUDA (?:error: )?out of memory|\bCANCELLED AT\b|DUE TO TIME LIMIT|oom[-_]kill|Out Of Memory"
         r"|(?:^|line 0+: +0+ )(?:Killed|Aborted|Segmentation fault|Bus error|Terminated)\b"
-        r"|=>> PBS: job killed|TERM_(?:RUNLIMIT|MEMLIMIT|OWNER)|^srun: error: .{0,200}(?:Exited|Killed|Terminated)"
+        r"|=>> PBS: job killed|TERM_(?:RUNLIMIT|MEMLIMIT|OWNER)"
+        r"|^srun: error: .{0,200}(?:Exited|Killed|Terminated)"
     ),
     "end": (
-        r"(?i)\b(?:finished|done|completed?|end of) (?:the )?training\b(?! (?:for |of )?(?:epoch|step|batch|fold))"
-        r"|(?<!epoch )(?<!0 )\btrain(?:ing)? (?:is |has |was )?(?:finished|completed?|done|ended)\b(?! (?:for |of )?(?:epoch|fold))"
-        r"|\boptimization (?:done|finished)|\bearly stopping(?: triggered| at|[.!]*\s*$)|`Trainer.fit` stopped"
-        r"|^\W*0+ epochs completed in|^(?:.{0,60}INFO\W+)?Training time 0+:00:00|训练(?:完成|结束)"
+        rf"(?i)\b(?:finished|done|completed?|end of) (?:the )?training{_NOT_OF_A_PART}"
+        rf"|(?<!epoch )(?<!0 )\btrain(?:ing)? (?:is |has |was )?(?:finished|completed?|done|ended)"
+        rf"{_NOT_OF_A_PART}"
+        r"|\boptimization (?:done|finished)|\bearly stopping(?: triggered| at|[.!]*\s*$)"
+        r"|`Trainer.fit` stopped|^\W*0+ epochs completed in|训练(?:完成|结束)"
+        r"|^(?:.{0,60}INFO\W+)?Training time 0+:00:00"
     ),
-    "resume": r"(?i)\bresum(?:e|ed|ing)(?: training)? (?:from|at) (?!None)|\bloaded checkpoint .{0,300}\(epoch|Continuing training from",
-    "start": r"(?i)\b(?:start(?:ing|ed)?|begin(?:ning)?|running) (?:of |the |to )?train(?:ing)?\b(?!.{0,12}epoch 0| ?[:=] ?[\w/])|\btraining (?:has )?start(?:ed|s)\b",
+    "resume": (
+        r"(?i)\bresum(?:e|ed|ing)(?: training)? (?:from|at) (?!None)|\bloaded checkpoint .{0,300}\(epoch"
+        r"|Continuing training from"
+    ),
+    "start": (
+        r"(?i)\b(?:start(?:ing|ed)?|begin(?:ning)?|running) (?:of |the |to )?train(?:ing)?\b"
+        r"(?!.{0,12}epoch 0| ?[:=] ?[\w/])|\btraining (?:has )?start(?:ed|s)\b"
+    ),
     "checkpoint": (
         r"(?i)\bsav(?:ing|ed)\b(?! (?:fig|plot|image|sample|result|predict|vocab|log|config|token|feature))"
         r"(?:.{0,40}?\b(?:model|checkpoint|ckpt|weights|state|snapshot|best|at (?:step|epoch|iter))|\W*$)"
-        r"|\b(?:model|checkpoint|ckpt|weights)s? (?:\w+ ){0,2}saved\b|\bsave (?:the )?(?:best )?(?:model|checkpoint)\b(?!\w|\s*[:=]\s*(?:True|False|0))"
+        r"|\b(?:model|checkpoint|ckpt|weights)s? (?:\w+ ){0,2}saved\b"
+        r"|\bsave (?:the )?(?:best )?(?:model|checkpoint)\b(?!\s*[:=]\s*(?:True|False|0))"
         r"|Snapshotting to|保存.{0,12}模型|模型.{0,9}保存"
     ),
 }
-_WORD = re.compile(r"[^\s'\"`,()\[\]]{3,400}")
-_IS_PATH = re.compile(r"[/\\][\w.]|\w\.[A-Za-z]\w{0,11}$")
+"""Patterns over shapes, in which every digit is 0. The first that matches gives a line's kind."""
+
+_WORD = re.compile(r"(?:\w{1,40}=)?([^\s'\"`,()\[\]]{3,400})")
+_IS_PATH = re.compile(r"[/\\]\.?[A-Za-z_]|\w\.[A-Za-z]\w{0,11}$")
 _TO_FOLDER = re.compile(r"(?:checkpoint|model) to ([\w.-]{1,200})\s*$")
 _STAMP = pattern("<stamp>")
 _LONGEST_DETAIL = 500
-_LAUNCHER_ERRORS = ("ChildFailedError", "CalledProcessError", "srun: error", "ProcessRaisedException")
+_LAUNCHER_ERROR = re.compile("ChildFailedError|CalledProcessError|srun: error|ProcessRaisedException")
+_SAME_SAVE, _SAME_EVENT = 2, 400
+"""Lines within which a second mention is of the same event."""
 
 
 @lru_cache(maxsize=1 << 14)
 def _kind_of(shape: bytes, wordings: tuple[tuple[EventKind, str], ...]) -> EventKind | None:
-    text = shape[:2000].decode(errors="replace")
+    text = shape.decode(errors="replace")
     return next((kind for kind, wording in wordings if re.search(wording, text)), None)
 
 
@@ -58,33 +75,28 @@ def find(
     events: list[Event] = []
     key = tuple(wordings.items())
     for each in np.flatnonzero(shapes.matching(_CUE)).tolist():
-        if kind := _kind_of(shapes.shapes[each], key):
+        if kind := _kind_of(shapes.shapes[each][:2000], key):
             lines = shapes.lines_of([each])
-            for line, time in zip(lines.tolist(), _times(shapes, each), strict=True):
-                events.append(
-                    Event(
-                        kind,
-                        line + 1,
-                        None,
-                        time if time > FIRST_REAL_TIME else None,
-                        _detail(kind, shapes.line(line)),
-                    )
-                )
-    events = _without_repeats(sorted(events, key=lambda event: event.position or 0), first + 1, last + 1)
+            # A later start is found by its steps. What comes before training is no crash or save of it.
+            if kind == "start":
+                lines = lines[lines <= first]
+            elif kind != "resume":
+                lines = lines[lines >= (last if kind == "end" else first)]
+            for line, time in zip(lines.tolist(), _times(shapes, each, lines).tolist(), strict=True):
+                stamp = time if time > FIRST_REAL_TIME else None
+                events.append(Event(kind, line + 1, None, stamp, _detail(kind, shapes.line(line))))
+    events = _without_repeats(sorted(events, key=lambda event: event.position or 0))
     closing = [event.kind for event in events if (event.position or 0) > last]
-    status: Status = "finished" if "end" in closing else "failed" if "crash" in closing else "partial"
-    return events, status
+    return events, "finished" if "end" in closing else "failed" if "crash" in closing else "partial"
 
 
-def _times(shapes: Shapes, shape: int) -> list[float]:
-    lines = shapes.lines_of([shape])
+def _times(shapes: Shapes, shape: int, lines: Ints) -> Floats:
     if shapes.text.times is not None:
-        return list(shapes.text.times[lines].tolist())
-    if len(shapes.shapes[shape]) <= LONGEST_LINE and (
-        stamp := _STAMP.search(template_of(shapes.shapes[shape]).text)
-    ):
-        return list(Cells(shapes, [shape], lines).stamps(slot_of(stamp[0])).tolist())
-    return [np.nan] * len(lines)
+        return shapes.text.times[lines]
+    is_short = len(lines) and len(shapes.shapes[shape]) <= LONGEST_LINE
+    if is_short and (stamp := _STAMP.search(template_of(shapes.shapes[shape]).text)):
+        return Cells(shapes, [shape], lines).stamps(slot_of(stamp[0]))
+    return np.full(len(lines), np.nan)
 
 
 def _detail(kind: EventKind, line: str) -> str | None:
@@ -92,41 +104,28 @@ def _detail(kind: EventKind, line: str) -> str | None:
         return line.strip()[:_LONGEST_DETAIL]
     start = re.search(r"(?i)sav|snapshot|保存", line)
     rest = line[start.start() if start else 0 :][:2000]
-    words = (
-        word.rstrip(".:").rpartition("=")[2] if "/" not in word.partition("=")[0] else word.rstrip(".:")
-        for word in _WORD.findall(rest)
-    )
+    words = (word.rstrip(".:") for word in _WORD.findall(rest))
     folder = _TO_FOLDER.search(rest)
-    paths = (word for word in words if _IS_PATH.search(word) and re.search("[A-Za-z]", word))
-    return next(paths, folder[1] if folder else None)
+    return next((word for word in words if _IS_PATH.search(word)), folder[1] if folder else None)
 
 
-def _without_repeats(events: list[Event], first: int, last: int) -> list[Event]:
+def _without_repeats(events: list[Event]) -> list[Event]:
     """Ranks announce one start many times, a save takes several lines, and one crash sets off others."""
     kept: list[Event] = []
     for event in events:
-        position = event.position or 0
-        if event.kind in ("crash", "end", "checkpoint") and position < first:
-            continue
-        if event.kind == "start" and first < position:
-            continue  # normalize finds later launches by their steps
-        before = kept[-1] if kept and kept[-1].kind == event.kind else None
-        is_close = before is not None and position - (before.position or 0) <= (
-            2 if event.kind == "checkpoint" else 400
-        )
-        if (
-            before is None
-            or not is_close
-            or (
-                event.kind == "checkpoint"
-                and None not in (before.detail, event.detail)
-                and before.detail != event.detail
-            )
-        ):
-            if event.kind != "end" or position >= last:
-                kept.append(event)
-        elif before.detail is None or (
-            event.kind == "crash" and any(each in before.detail for each in _LAUNCHER_ERRORS)
-        ):
+        if not kept or not _is_same(kept[-1], event):
+            kept.append(event)
+        elif event.kind == "start" or _LAUNCHER_ERROR.search(kept[-1].detail or "") or not kept[-1].detail:
             kept[-1] = event
     return kept
+
+
+def _is_same(earlier: Event, later: Event) -> bool:
+    apart = (later.position or 0) - (earlier.position or 0)
+    if earlier.kind != later.kind:
+        return False
+    if later.kind == "checkpoint":
+        return apart <= _SAME_SAVE and (
+            earlier.detail == later.detail or not (earlier.detail and later.detail)
+        )
+    return apart <= _SAME_EVENT

@@ -27,7 +27,7 @@ _GRAINS = {
 @dataclass
 class Explanation:
     unread: list[tuple[int, int, str]] = field(default_factory=list)
-    """Count, first position and a sample of each kind of line with numbers that gave nothing, commonest first."""
+    """Of each kind of line with numbers that gave nothing: count, first position, sample. Commonest first."""
     notes: list[str] = field(default_factory=list)
 
 

@@ -22,7 +22,8 @@ def by_fold(shapes: Shapes, kinds: list[Kind], lead: Kind, log: Log) -> list[Log
     mentions = shapes.lines_matching(_CUE)
     if not len(restarts) or not len(mentions):
         return [log]
-    numbers, starts = [], []
+    numbers: list[str] = []
+    starts: list[int] = []
     for row in (0, *restarts.tolist()):
         above = mentions[mentions <= lead.lines[row]]
         above = above[above > lead.lines[row - 1]] if row else above

@@ -21,11 +21,11 @@ from losslake.formats.text.words import sense
 Declared = Callable[[str], tuple[str, Layout] | None]
 """Gives the rule's name and the layout of a template that a trainer declares."""
 
-CUE = (
+_CUE = (
     r"(?i)loss|cost|acc|epo|step|iter|batch|train|val|test|lr|learn|err|ppl|perplexity|reward|mse|mae|auc|prec|"
-    r"psnr|dice|iou|bleu|xent|nll|entropy|score|map|\bdev|\bep\b|\bit\b|f0|top-?0"
+    r"psnr|dice|iou|bleu|xent|nll|entropy|score|map|\bdev|\bep\b|\bit\b|f0|top-?0|"
+    "损失|误差|率|精度|轮|训练|損失|손실|perte|rdida|perda|verlust"
 )
-_FOREIGN_CUE = "损失|损耗|误差|率|精度|轮|训练|损失|損失|손실|perte|rdida|perda|verlust"
 _NUMBERED = "0|nan|inf|NaN|Inf"
 _FEWEST_REPEATS = 3
 _MANY_SHAPES = 4000
@@ -34,7 +34,7 @@ _HOLE = pattern("<slot>")
 
 
 def gather(shapes: Shapes, declared: Declared | None = None) -> list[Kind]:
-    is_cued = shapes.matching(CUE) | shapes.matching("".join(map(chr, _FOREIGN_CUE.encode())))
+    is_cued = shapes.matching(_CUE)
     by_template: dict[str, list[int]] = defaultdict(list)
     for each in np.flatnonzero(_worth_reading(shapes, is_cued)).tolist():
         if len(shapes.shapes[each]) <= LONGEST_LINE:
@@ -68,7 +68,7 @@ def bare_bars(shapes: Shapes) -> Kind | None:
 
 
 def _worth_reading(shapes: Shapes, is_cued: Mask) -> Mask:
-    """Among very many shapes, as in a log that prints samples, prose with a stray number is passed over."""
+    """Among very many shapes, as in a log that prints samples, prose is passed over."""
     has_number = shapes.matching(_NUMBERED)
     if has_number.sum() <= _MANY_SHAPES:
         return has_number
@@ -85,9 +85,9 @@ def _is_promising(layout: Layout, count: int) -> bool:
         return True
     if any(counter.role != "unnamed" for counter in layout.counters):
         return count > 1 or not layout.fields or layout.counters[0].role == "epoch"
-    is_labelled = any(each.is_marked or layout.counters for each in layout.fields)
-    return (
-        count >= _FEWEST_REPEATS and is_labelled or any(meant.split and not meant.core for meant in meanings)
+    is_labelled = any(each.is_marked or each.unit or layout.counters for each in layout.fields)
+    return (count >= _FEWEST_REPEATS and is_labelled) or any(
+        meant.split and not meant.core for meant in meanings
     )
 
 
@@ -109,7 +109,14 @@ def _cut(shapes: Shapes, layout: Layout, ids: list[int], lines: Ints) -> Kind:
 
 
 def _columns(cells: Cells, field: Field) -> Iterator[Column]:
-    values = cells.seconds(field.slot) if field.is_clock else cells.numbers(field.slot)
+    if field.is_clock:
+        values = cells.seconds(field.slot)
+    elif field.fraction is not None or (
+        sense(field.label).is_outcome and cells.has_decimal_commas(field.slot)
+    ):
+        values = cells.with_decimal_commas(field.slot, field.fraction or field.slot)
+    else:
+        values = cells.numbers(field.slot)
     if field.out_of is not None:
         with np.errstate(divide="ignore", invalid="ignore"):
             values = values / cells.numbers(field.out_of)

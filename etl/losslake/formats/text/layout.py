@@ -18,6 +18,8 @@ class Field(NamedTuple):
     """The slot of a running average in brackets after it."""
     out_of: int | None = None
     """The slot that it is a share of, as in `accuracy: 96/100`."""
+    fraction: int | None = None
+    """The slot of its digits after a decimal comma."""
     is_echo: bool = False
     """Whether a word such as "best" shows that it repeats another line's number."""
     is_marked: bool = True

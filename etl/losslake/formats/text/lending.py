@@ -19,7 +19,12 @@ def lend_epochs(kinds: list[Kind]) -> None:
     most = max(seen.values(), default=0)
     lenders = [kind for kind, count in seen.items() if count >= 0.8 * most - 1 and (count > 1 or most == 1)]
     for kind in kinds if lenders else ():
-        if "epoch" in kind.marks or kind.rule or not kind.columns:
+        if (
+            "epoch" in kind.marks
+            or kind.rule
+            or not kind.columns
+            or any(_adopt_epoch(kind, each) for each in lenders)
+        ):
             continue
         second = kind.lines[min(1, len(kind) - 1)]
         lender = min(lenders, key=lambda each: (each.lines[0] > second, each.layout.is_aside, each.lines[0]))
@@ -30,6 +35,25 @@ def lend_epochs(kinds: list[Kind]) -> None:
             _mend_gaps(kind, epochs, above)
         else:
             kind.marks["epoch"] = np.append(epochs, epochs[-1] + 1)[above + 1]
+
+
+def _adopt_epoch(kind: Kind, lender: Kind) -> bool:
+    """The `3` of `[3/10] val loss` has no name, but it is the epoch that the lines above have reached."""
+    own = kind.marks.get("step")
+    if (
+        own is None
+        or lender.counter is None
+        or len(kind) >= len(lender)
+        or any(count.role != "unnamed" for count in kind.counts)
+    ):
+        return False
+    if (
+        own != lender.marks["epoch"][np.maximum(np.searchsorted(lender.lines, kind.lines) - 1, 0)]
+    ).mean() > 0.1:
+        return False
+    kind.marks["epoch"], kind.has_own_epoch = kind.marks.pop("step"), True
+    kind.marks.pop("batches", None)
+    return True
 
 
 def _mend_gaps(kind: Kind, epochs: Floats, above: Ints) -> None:

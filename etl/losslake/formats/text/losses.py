@@ -10,7 +10,8 @@ from losslake.formats.text.rivals import Entry, entries_of, quantity_of
 
 _NUMBERED = re.compile(r"(?i)(?<!l)\d")
 _BOOSTER_NAME = re.compile(
-    r"(?P<dataset>(?:validation|valid)_\d+|train(?:ing)?|test|eval|valid|val|dev|cv_agg)(?:-|'s )(?P<metric>.+)"
+    r"(?P<dataset>(?:validation|valid)_\d+|train(?:ing)?|test|eval|valid|val|dev|cv_agg)"
+    r"(?:-|'s )(?P<metric>.+)"
 )
 
 
@@ -59,7 +60,7 @@ def find_losses(kinds: list[Kind], problems: list[Problem]) -> None:
 
 
 def _likely_loss(entries: list[Entry], training: set[str] | None) -> tuple[Entry | None, str]:
-    """`training` has the name of what was taken for the training loss; it is None where there is no training."""
+    """`training` holds the name that was taken for the training loss. It is None with no training."""
     entries = [entry for entry in entries if not entry.column.sense.is_time and not entry.column.unit]
     for entry in entries:
         if training and entry.column.sense.core in training:
@@ -78,7 +79,13 @@ def _likely_loss(entries: list[Entry], training: set[str] | None) -> tuple[Entry
         ):
             return losses[0], "it is the only loss"
     unnamed = [entry for entry in entries if not entry.column.sense.core]
-    if not losses and training is None and unnamed and _falls(unnamed[0].column):
+    if (
+        not losses
+        and not training
+        and unnamed
+        and (training is None or unnamed[0].column.split)
+        and _falls(unnamed[0].column)
+    ):
         return unnamed[0], "it has no other name, and it falls"
     return None, ""
 

@@ -27,7 +27,8 @@ _COUNTED_PHRASE = re.compile(
     r"(?i) (?:(?P<counts>after|at|on)|per|every|(?:for|over|of|in)(?: the)?(?: last| past)?)$"
 )
 _COUNTED_THEN_VALUE = pattern(
-    r"(?i) ?((?:training |evaluation |mini-?)?(?:epoch|step|iter|iteration|batch|update|example|sample)e?s?)(?=(?: is| ?[:=])* ?<real>)"
+    r"(?i) ?((?:training |evaluation |mini-?)?(?:epoch|step|iter|iteration|batch|update|example|sample)e?s?)?"
+    r"(?=(?: is| ?[:=]){1,2} ?<real>| <real>)"
 )
 _LIST = pattern(r"(?:(?:, ?| )#){1,7} ?[\])]")
 _PREPOSITION = re.compile(r"(?i)\s*\b(?:at|after|for|in|on|of|over|@)(?: the)?(?: end of)?(?: \w+)? \w+$")
@@ -35,6 +36,10 @@ _OPEN_PHRASE = re.compile(r"(?i)\b(?:the|of|on|for|at|over|last|class|top|layer|
 _NUMBERED = re.compile(r"(?i)\b(?:top|class|layer|task|group)$")
 _WORDS_THEN_VALUE = pattern(r"[^,;|\t]{0,60}?(?:[:=]| is| to) ?$")
 _ASIDE = re.compile(r"(?i)\b(?:sav(?:e|ed|ing)|checkpoint|final|load(?:ed|ing)?|restor\w+|resum\w+)\b|保存")
+_SPACED = re.compile(r"[\w.]+")
+_DECIMAL_COMMA = pattern(r",(<whole>)(?!,#)")
+_LONGEST_OPENING = 40
+_MOST_NUMBERS = 1000
 _TIME_UNITS = ("s", "sec", "secs", "seconds")
 _LEAD_IN = pattern(r"(?:[^\w]|<stamp>|<path>|<clock>)*")
 
@@ -71,12 +76,13 @@ class _Scan:
     pending: str = ""
     """A label that was interrupted, as in `Cost after iteration 100: 0.69`."""
     opening: str = ""
+    seen: dict[tuple[str, Split | None], int] = field(default_factory=dict)
     topic: str = ""
     """The last metric named, for labels that are only a split: `loss train: 0.3 val: 0.4`."""
 
     def layout(self) -> Layout:
         text, at = self.message.text, 0
-        while number := _NUMBER.search(text, at):
+        while len(self.fields) < _MOST_NUMBERS and (number := _NUMBER.search(text, at)):
             at = self._take(text[at : number.start()], number)
         if self.first_split is None and (closing := split_in(text[at:])):
             self.first_split = closing
@@ -91,90 +97,90 @@ class _Scan:
             stamp=self.message.stamp,
             bar=self.message.bar,
             bar_clock=self.message.bar_clock,
-            opening=self.opening[-40:],
+            opening=self.opening,
             is_aside=bool(_ASIDE.search(text, 0, max(first_field, 0) + 6)),
         )
 
     def _take(self, gap: str, number: re.Match[str]) -> int:
         """Place one number, and say where the scan goes on."""
-        text, value, end = number.string, number["value"], number.end()
         context, label, is_marked = label_before(gap)
         self._note(context)
-        is_plain = not (number["unit"] or number["percent"] or is_a(value, "clock"))
-        if is_plain and (role := self._role(label, number)):
-            self._note(label)
-            if sense(label).is_outcome:
-                self.pending = _PREPOSITION.sub("", label)
-            self._count(role, label, number)
+        is_plain = not (number["unit"] or number["percent"] or is_a(number["value"], "clock"))
+        if is_plain and (end := self._take_count(label, gap, number, is_marked)):
             return end
-        if (
-            is_plain
-            and not is_marked
-            and not sense(label).is_outcome
-            and (counted := _COUNTED.match(text, end))
-        ):
-            self._note(label + " " + counted[1])
-            self._count(counter_role(counted[1]) or "step", counted[1], number)
-            return counted.end()
-        if (
-            is_plain
-            and (phrase := _COUNTED_PHRASE.search(label))
-            and (counted := _COUNTED_THEN_VALUE.match(text, end))
-        ):
-            self.pending = label[: phrase.start()]  # `Loss after 200 steps: 0.3`
-            if phrase["counts"]:
-                self._count(counter_role(counted[1]) or "step", counted[1], number)
-            return counted.end()
-        if is_a(value, "whole") and is_plain and not is_marked and self._is_in_phrase(label, number):
-            self.pending = f"{self.pending} {label} {value}".strip()
-            self._note(label)
-            return end
-        if is_a(value, "whole") and is_plain and self._is_unnamed_counter(label, gap, number):
-            self._note(label)
-            is_bare = not (number["more"] or "[" in text[: number.start()][-4:] or label)
-            self._count("unnamed", "", number, is_bare=is_bare)
-            return end
+        end = number.end()
         if self.pending and (not label or not sense(label).core or is_a(self.pending[-1], "whole")):
             label, is_marked = f"{self.pending} {label}".strip(), True
         self.pending = ""
-        if (
-            not is_marked
-            and not sense(label).is_outcome
-            and not number["unit"]
-            and not sense(label).canonical
-        ):
-            trailing = _TRAILING.match(text, end)
+        if not (is_marked or number["unit"] or sense(label).is_outcome or sense(label).canonical):
+            trailing = _TRAILING.match(number.string, end)  # `0.3 avg loss`
             if trailing and (not label or sense(trailing[1]).is_outcome):
                 self._note(label)
                 label, end = trailing[1], trailing.end()
-        if not label and "/" in (number["unit"] or "").replace(" per ", "/"):
-            label = number["unit"]
-        if not label and number["unit"] in _TIME_UNITS and not self.message.bar:
-            label = "time"
-        if not label and is_a(value, "real") and self.counters and not self.fields and is_plain:
-            label = "value" if _LEAD_IN.fullmatch(text, end) else ""
-        if label:
-            end = self._measure(label, gap, number, end, is_marked)
+        label = label or self._implied_label(number, is_plain)
+        return self._measure(label, gap, number, end, is_marked) if label else end
+
+    def _take_count(self, label: str, gap: str, number: re.Match[str], is_marked: bool) -> int | None:
+        """Take a number that is a counter or a part of a label. None if it is neither."""
+        text, end, is_outcome = number.string, number.end(), sense(label).is_outcome
+        if role := self._role(label, number):
+            self._note(label)
+            self.pending = _PREPOSITION.sub("", label) if is_outcome else self.pending
+            self._count(role, label, number)
+            return end
+        if not is_marked and not is_outcome and (counted := _COUNTED.match(text, end)):  # `200/900 batches`
+            self._note(f"{label} {counted[1]}")
+            self._count(counter_role(counted[1]) or "step", counted[1], number)
+            return counted.end()
+        if not is_a(number["value"], "whole"):
+            return None
+        phrase, counted = _COUNTED_PHRASE.search(label), _COUNTED_THEN_VALUE.match(text, end)
+        if phrase and counted and (counted[1] or phrase["counts"]):  # `Loss after 200 steps: 0.3`
+            self.pending = label[: phrase.start()]
+            if phrase["counts"]:
+                self._count(counter_role(counted[1] or "") or "unnamed", counted[1] or "", number)
+            return counted.end()
+        if not is_marked and self._is_in_phrase(label, number):
+            self.pending = f"{self.pending} {label} {number['value']}".strip()
+        elif self._is_unnamed_counter(label, gap, number):
+            is_bare = not (
+                number["more"] or label or "[" in text[max(number.start() - 4, 0) : number.start()]
+            )
+            self._count("unnamed", "", number, is_bare=is_bare)
+        else:
+            return None
+        self._note(label)
         return end
+
+    def _implied_label(self, number: re.Match[str], is_plain: bool) -> str:
+        unit = number["unit"] or ""
+        if "/" in unit or " per " in unit:
+            return unit
+        if unit in _TIME_UNITS and not self.message.bar:
+            return "time"
+        if is_plain and is_a(number["value"], "real") and self.counters and not self.fields:
+            return self.topic or ("value" if _LEAD_IN.fullmatch(number.string, number.end()) else "")
+        return ""
 
     def _note(self, words: str) -> None:
         """Heed words that govern the fields after them."""
         if not words:
             return
-        if len(splits_in(words)) == 1 or not re.search(r"(?i)\band\b|&|\w/\w", words):
-            self.governing = split_in(words) or self.governing
+        # A split word inside a name, such as an experiment's, says nothing. Nor do two of them together.
+        plain = " ".join(word for word in _SPACED.findall(words) if not (word.isascii() and sense(word).core))
+        if len(splits_in(plain)) == 1 or not re.search(r"(?i)\band\b|&|\w/\w", words):
+            self.governing = split_in(plain) or self.governing
         self.first_split = self.first_split or self.governing
         self.is_echoing = self.is_echoing or has_echo(words)
         if not self.fields:
-            self.opening += " ".join(
-                word for word in words_of(words) if sense(word).core and not counter_role(word)
-            )
+            telling = [word for word in words_of(words) if sense(word).core and not counter_role(word)]
+            self.opening = " ".join([self.opening, *telling]).strip()[-_LONGEST_OPENING:]
         if sense(words).canonical in ("loss", "accuracy"):
             self.topic = words.strip(" :[](){}|,-=\t")
 
     def _role(self, label: str, number: re.Match[str]) -> Role | None:
         role = counter_role(label)
-        if role is None or is_a(number["value"], "whole") and not sense(label).is_outcome:
+        if role is None or (is_a(number["value"], "whole") and not sense(label).is_outcome):
             return role
         if sense(label).is_outcome:  # `loss at step 5: 0.3`, and not `loss_step=0.3`
             return role if is_a(number["value"], "whole") and " " in label else None
@@ -195,7 +201,7 @@ class _Scan:
             return not label and bool(number["more"]) and "[" in gap
         if label and (sense(label).core or sense(label).is_time):
             return bool(number["more"]) and not sense(label).is_outcome and not self.fields
-        return bool(number["more"]) or not self.fields and len(self.counters) < 3
+        return bool(number["more"]) or (not self.fields and len(self.counters) < 3)
 
     def _count(self, role: Role, label: str, number: re.Match[str], *, is_bare: bool = False) -> None:
         if self.is_echoing or (self.fields and self.fields[-1].is_echo and self.counters):
@@ -207,6 +213,15 @@ class _Scan:
 
     def _measure(self, label: str, gap: str, number: re.Match[str], end: int, is_marked: bool) -> int:
         value, more = number["value"], [each for each in number["more"] or "" if each > "\uffff"]
+        comma = _DECIMAL_COMMA.match(number.string, end) if end == number.start() + 1 else None
+        if (
+            comma
+            and is_a(value, "whole")
+            and (sense(label).is_outcome or sense(label).canonical)
+            and "[" not in gap[-2:]
+        ):
+            self._add(Field(label, slot_of(value), fraction=slot_of(comma[1]), is_marked=is_marked))
+            return comma.end()
         if gap.rstrip().endswith(("[", "(")) and (listed := _LIST.match(number.string, end)):
             more, end = [each for each in listed[0] if each > "\uffff"], listed.end()
         elif more and not shared_labels(label, len(more) + 1) and is_a(more[0], "whole"):
@@ -250,10 +265,12 @@ class _Scan:
             is_shared = True
         split = meant.split or (None if is_shared else self.governing)
         is_echo = meant.is_echo or (self.is_echoing and meant.is_outcome)
-        if meant.is_echo and not any(sense(each.label).is_outcome for each in self.fields):
+        if (
+            meant.is_echo
+            and not self.counters
+            and not any(sense(each.label).is_outcome for each in self.fields)
+        ):
             self.is_echoing = True
-        repeats = sum(
-            (each.label.partition(" #")[0], each.split) == (new.label, split) for each in self.fields
-        )
-        label = f"{new.label} #{repeats + 1}" if repeats else new.label
+        repeats = self.seen[new.label, split] = self.seen.get((new.label, split), 0) + 1
+        label = f"{new.label} #{repeats}" if repeats > 1 else new.label
         self.fields.append(new._replace(label=label, split=split, is_echo=is_echo))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from losslake.arrays import Mask
+from losslake.arrays import Mask, rises
 from losslake.formats.text.counters import pass_starts
 from losslake.formats.text.kinds import Kind
 
@@ -63,7 +63,11 @@ def mark_batches(kinds: list[Kind], lead: Kind) -> list[Kind]:
             continue
         between = np.searchsorted(lead.lines, kind.lines)
         goes_on = (between[1:] == between[:-1]) & (counter[1:] > counter[:-1])
-        own_totals = totals is not None and not np.isin(totals[:1], lead.marks.get("batches", [])).any()
+        own_totals = (
+            totals is not None
+            and (len(kind) < 2 or not rises(counter) or goes_on.any())
+            and not np.isin(totals[:1], lead.marks.get("batches", [])).any()
+        )
         is_apart = (
             between[0] == len(lead) and lead.counter is not None and np.isin(counter, lead.counter).all()
         )

@@ -1,4 +1,4 @@
-"""Put back the line ends between records that were printed without any, or that lost their carriage returns."""
+"""Put line ends between records that were printed without any, or that lost their carriage returns."""
 
 import re
 
@@ -26,6 +26,6 @@ def rebroken(text: Text, shapes: list[bytes]) -> Text | None:
     for opening in {found[0].lstrip() for shape in long if (found := _OPENING.match(shape))}:
         if any(shape.count(opening + b"0") > 3 and shape.lower().count(b"loss") > 3 for shape in long):
             data = re.sub(rb"(?<=[^\n])(?=" + re.escape(opening) + rb"\d)", b"\n", data)
-    if len(data) == len(text.data) and data == text.data or text.times is not None:
+    if (len(data) == len(text.data) and data == text.data) or text.times is not None:
         return None
     return Text(data, None, text.is_ended, [*text.wrappers, "records without line ends"], text.notes)

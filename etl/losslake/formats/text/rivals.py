@@ -160,8 +160,8 @@ def _demote(entry: Entry, winner: Entry, quantity: str, taken: set[str], problem
             and not (kind.is_bar or kind.layout.is_aside or winner.kind.rule)
         ):
             message = (
-                f"two kinds of line state the {column.split or 'train'} loss: that of line {winner.lines[0] + 1} "
-                f"is taken for it, and this one is kept as {column.metric}"
+                f"two kinds of line state the {column.split or 'train'} loss: that of line "
+                f"{winner.lines[0] + 1} is taken for it, and this one is kept as {column.metric}"
             )
             problems.append(Problem("warning", message, int(entry.lines[0]) + 1))
 
@@ -202,7 +202,7 @@ def _free_name(entry: Entry, wanted: str, taken: set[str], suffix: str = "") -> 
 
 
 def _tell_apart(entries: list[Entry]) -> None:
-    """Where two series of a split are spelled alike, the lesser says what it is, so that a name means one curve."""
+    """Where two series are spelled alike, the lesser says what it is, so that a name means one curve."""
     spelled: dict[tuple[str, str | None, str], list[Column]] = defaultdict(list)
     for _, column in entries:
         if column.grain != "running":

@@ -53,19 +53,21 @@ def _names_epochs(kind: Kind) -> bool:
 
 
 def _says_loss(column: Column) -> bool:
-    """`cost` is as often a time, and a loss in percent is one of packets."""
+    """`cost` is as often a time."""
     meant = column.sense
     is_spelled = "loss" in column.name.lower() or (
         meant.canonical == "loss" and "cost" not in column.name.lower()
     )
-    return meant.is_loss and is_spelled and column.unit == ""
+    return meant.is_loss and is_spelled
 
 
 def _proves_training(kind: Kind, has_epochs: bool) -> bool:
+    """Only a measure counts: no time, no count and no loss in percent, which is one of packets."""
     measures = [
         column
         for column in kind.columns
         if column.grain == "step" and not column.sense.is_time and column.unit in ("", "%", "dB")
+        if not (column.sense.is_loss and column.unit)
         if column.is_real or (column.sense.canonical == "loss" and column.is_marked and len(kind) > 2)
     ]
     is_counted = kind.has_own_epoch or kind.counter is not None
@@ -161,6 +163,6 @@ def _is_measured(column: Column, kind: Kind, spine: Ints) -> bool:
     is_labelled = (
         column.is_marked
         or (column.is_real and (is_counted or meant.split is not None))
-        or (is_counted and meant.is_time)
+        or (meant.is_time and (is_counted or bool(column.unit)))
     )
     return is_labelled and _varies(column.points[firsts])

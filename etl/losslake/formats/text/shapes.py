@@ -51,7 +51,8 @@ class Shapes:
         """Which shapes hold a match of an RE2 pattern, in which every digit must be written 0."""
         import pyarrow.compute as pc
 
-        found = pc.match_substring_regex(self._array, pattern)
+        # On bytes, RE2 takes each byte as the character of that number.
+        found = pc.match_substring_regex(self._array, pattern if pattern.isascii() else _by_byte(pattern))
         bits = np.frombuffer(found.buffers()[1] or b"", np.uint8)
         return np.unpackbits(bits, count=len(found), bitorder="little").astype(bool)
 
@@ -110,6 +111,10 @@ def distinct(array: pa.Array) -> tuple[Ints, pa.Array]:
     encoded = array.dictionary_encode()
     indices = np.frombuffer(encoded.indices.buffers()[1] or b"", np.int32, len(array))
     return indices.astype(np.int64), encoded.dictionary
+
+
+def _by_byte(pattern: str) -> str:
+    return "".join(chr(byte) if byte < 128 else f"\\x{byte:x}" for byte in pattern.encode())
 
 
 def _masked(data: bytes) -> np.ndarray:

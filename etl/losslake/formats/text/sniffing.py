@@ -16,10 +16,15 @@ _LOG_IN_MARKDOWN = re.compile(r"(?i)(?<![a-z])logs?(?![a-z]).{0,40}\.md$")
 _LOG_NAME = re.compile(
     r"(?i)log|\.(?:out|err|[oe]\d+|stdout|stderr)\b|nohup|slurm|stdout|stderr|output|console"
 )
-_CUES = (b"loss", b"epoch", b"cost", b"step", b"iter", b"acc", b"train", b"val", b"lr", b"reward", b"episode")
-_CUES += (b"test", b"error", b"mse", b"perte", b"rdida", b"perda", b"verlust", b"ppl", b"batch")
-_CUES += tuple(word.encode() for word in ("损失", "误差", "训练", "轮", "損失", "손실"))
-_DECIMAL = re.compile(rb"\.[0-9]|nan|[0-9]e-")
+_CUES = (
+    (
+        "loss epoch cost step iter acc train val lr reward episode test error mse ppl batch "
+        "perte rdida perda verlust 损失 误差 训练 轮 損失 손실"
+    )
+    .encode()
+    .split()
+)
+_DECIMAL = re.compile(rb"\.[0-9]|[0-9],[0-9]|nan|[0-9]e-")
 _RECORD = re.compile(rb"(?:loss|epoch|cost|step|iter|acc)[a-z_]{0,12}[^a-z\n]{1,8}[0-9]")
 _SMALL = 4 << 20
 
@@ -38,7 +43,7 @@ _VERDICTS: WeakKeyDictionary[Source, bool] = WeakKeyDictionary()
 
 
 def may_hold_training(source: Source) -> bool:
-    """A job can print megabytes before its first loss, so a long file with a log's name is read to find out."""
+    """A job can print megabytes before its first loss, so a long file named like a log is read."""
     if source not in _VERDICTS:
         _VERDICTS[source] = may_be_console(source) and _has_cues(source)
     return _VERDICTS[source]

@@ -12,10 +12,11 @@ from losslake.formats.text.shapes import Shapes
 from losslake.formats.text.words import has_echo, split_in, splits_in, words_of
 
 _SPLITS: tuple[Split, ...] = ("train", "eval", "test")
-_CUE = r"(?i)train|val|test|\bdev|" + "".join(map(chr, "训练|验证|测试".encode()))
+_CUE = r"(?i)train|val|test|\bdev|训练|验证|测试"
 _LONGEST_HEADING = 200
 _NO_HEADING = re.compile(
-    r"(?i)\b(?:sav|load|writ|finish|done|complet|end|took|skip|warn|best)|[/\\]\w+[/\\]|\.py|\.cc|(?<!%)[a-z_]=|^\s*\w+: \w+\s*$"
+    r"(?i)\b(?:sav|load|writ|finish|done|complet|end|took|skip|warn|best)"
+    r"|[/\\]\w+[/\\]|\.py|\.cc|(?<!%)[a-z_]=|^\s*\w+: \w+\s*$"
 )
 _NONE = -1
 
@@ -69,9 +70,7 @@ def assign(shapes: Shapes, kinds: list[Kind], problems: list[Problem]) -> list[K
     ):
         return kinds
     headings = _Headings(shapes, kinds)
-    trainers = [
-        kind for kind in kinds if any(c.split in (None, "train") and c.sense.is_outcome for c in kind.columns)
-    ]
+    trainers = [kind for kind in kinds if kind.trains]
     main = max(
         trainers, key=lambda kind: (_has_loss(kind), kind.counter is not None, len(kind), -kind.lines[0])
     )
@@ -167,7 +166,8 @@ def _by_pass(kind: Kind, above: Ints, is_main: bool, problems: list[Problem]) ->
                 is_guessed.sum() == 1 and is_guessed[-1] and any(c.split == "eval" for c in kind.columns)
             )
             told, is_held_out = np.where(is_guessed, 2 if is_closing else 1, told), is_held_out | is_guessed
-    return (told * is_held_out)[of_line]
+    by_pass: Ints = told * is_held_out
+    return np.take(by_pass, of_line)
 
 
 def _training_length(lengths: np.ndarray) -> float:

@@ -10,7 +10,8 @@ _STAMP = pattern(r"<stamp>|(?:^|(?<=^\[))<clock>(?=[\]\s,:|])")
 _DUMP = re.compile(r"(?:^|\s)--[a-z][\w-]{2,60}[ =].{0,200}\s--[a-z]|\bNamespace\(")
 _LEVEL = pattern(
     r"(?:\b(?:INFO|DEBUG|WARNING|WARN|CRITICAL|NOTICE|SUCCESS)\b|\[(?:info|Info|I)\])(?::[\w.]{1,40}:(?! ))?"
-    r"(?:\s*[-|] ?[\w.<>]{1,40}(?= [-|] ))*(?:\s*\| [\w.<>:]{1,80}(?=:<whole> - ))?(?::?<whole>\]|(?: - |:)<whole>(?= - ))?"
+    r"(?:\s*[-|] ?[\w.<>]{1,40}(?= [-|] ))*"
+    r"(?:\s*\| [\w.<>:]{1,80}(?=:<whole> - ))?(?::?<whole>\]|(?: - |:)<whole>(?= - ))?"
 )
 _REWRITES = [
     (pattern(source), replacement)
@@ -27,14 +28,15 @@ _REWRITES = [
         (r"\(\* # = # loss\)", ""),
         (r"net output \#<whole>: ?", ""),
         (
-            r"\[?(?<!per )(?<![\w/])(?i:(?:local_)?rank|gpu|cuda|worker|proc|process|pid)[ :=_]{0,2}(?:<whole>|<digits>)(?:/#)?(?![\w%])\]?:?",
+            r"\[?(?<!per )(?<![\w/])(?i:(?:local_)?rank|gpu|cuda|worker|proc|process|pid)"
+            r"[ :=_]{0,2}(?:<whole>|<digits>)(?:/#)?(?![\w%])\]?:?",
             "|",
         ),
         (r"第 ?(#)(/#)? ?(?:个|次)? ?(轮|批次?|步|迭代|(?i:epoch|batch|step))", r" \3 \1\2 "),
         (r"第 ?(#)(/#)? ?次", r" 次 \1\2 "),
         (r"(?i)(<whole>)(?:-?th|st|nd|rd)\b", r"\1"),
         (r"(?<=[a-zA-Z])\(s\)", "s"),
-        (r"^([^|]*)\|\s*([^|]+?)\s*\| ?(#%?)\s*\|$", r"\1 | \2: \3"),
+        (r"^([^|]{0,200})\|\s?([^|]{1,200}?)\s?\| ?(#%?)\s*\|$", r"\1 | \2: \3"),
         (r"(#)s/# iters", ""),
         (r"(?i)\b(epoch|step|iter|iteration|batch) ?\# ?", r"\1 "),
     )
@@ -51,8 +53,8 @@ _TQDM = pattern(
 _BARS = [
     pattern(source)
     for source in (
+        rf"(?:#% ?)?{BAR}[{BAR}\s]{{0,20}}(?:#% ?)?[(\[]?{_COUNT}(?!/)[)\]]?",
         rf"{_COUNT}(?:\t| )?{BAR}[{BAR} ]*",
-        rf"(?:#% ?)?{BAR}[{BAR}\s]*(?:#% ?)?[(\[]?{_COUNT}[)\]]?",
         rf"(?P<count><whole>)% ?{BAR}(?P<total>)",
         r"^ ?(?P<count><whole>)/(?:(?P<total><whole>)|Unknown)(?= - (?:#|<clock>)m?s|\s#m?s )",
         rf"^ ?\[?{BAR}(?=.*\s(?P<count><whole>)/(?P<total><whole>)$)",

@@ -1,4 +1,4 @@
-"""Join the kinds that tell one curve: under another prefix, with fields that come and go, or in other words."""
+"""Join the kinds that tell one curve: under another prefix, or with fields that come and go."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable

@@ -62,8 +62,8 @@ _SCORES = _set(
 )
 _SETTINGS = _set(
     "weight weights scale scaler coef coeff coefficient lambda factor type fn func function decay every "
-    "interval freq threshold thresh size samples examples num patience warmup gamma alpha beta smoothing base "
-    "initial init schedule scheduler mult ratio"
+    "interval freq threshold thresh size samples examples num patience warmup gamma alpha beta smoothing "
+    "base initial init schedule scheduler mult ratio"
 )
 _TIMES = _set(
     "time times elapsed elapse duration took takes taken spent runtime wall sec secs seconds 耗时 用时 时间"
@@ -78,9 +78,10 @@ _AVERAGES = _set("avg average averaged ave aver mean running smoothed smooth mov
 _TOTALS = _set("total tot all overall sum whole full combined 总 整体")
 _FILLERS = _set(
     "the a an of on in at for after over this is was are were with and to current cur curr now value val set "
-    "sets data dataset per batch batches minibatch mini step iter iteration epoch epochs ep global final last "
-    "end finished done complete completed result results model network net output stats summary metrics info "
-    "phase mode images updating update updated adjusting setting reducing new using group s 集 上 的 为 是 值 当前 本"
+    "sets data dataset per batch batches minibatch mini step iter iteration epoch epochs ep global final "
+    "last end finished done complete completed result results model network net output stats summary "
+    "metrics info phase mode images updating update updated adjusting setting reducing new using group s "
+    "集 上 的 为 是 值 当前 本"
 )
 _CHINESE = sorted(
     {
@@ -166,8 +167,8 @@ def sense(label: str) -> Sense:
     core = [word for word in words if word not in _SPLITS and word not in _FILLERS]
     plain = "".join(word for word in core if word not in _AVERAGES and word not in _TOTALS)
     is_time = (
-        not _TIMES.isdisjoint(words) and not any("loss" in word for word in words) or "reader" in present
-    )
+        not _TIMES.isdisjoint(words) and not any("loss" in word for word in words)
+    ) or "reader" in present
     is_setting = not _SETTINGS.isdisjoint(words[-1:]) or not present.isdisjoint(("lambda", "weight", "num"))
     is_loss = not (is_time or is_setting) and any(
         _CANONICAL.get(word) == "loss" or word in _LOSSES or word.endswith("loss") or word.startswith("loss")
@@ -176,19 +177,16 @@ def sense(label: str) -> Sense:
     is_score = any(word in _SCORES or _CANONICAL.get(word) in ("accuracy", "perplexity") for word in words)
     is_score = is_score or bool(_NUMBERED_SCORE.search(label))
     is_numbered = re.search(r"[\d\U000f0000-\U000fffff]", label) is not None
+    canonical = _CANONICAL.get(plain)
+    is_forecast = not _FORECASTS.isdisjoint(words) and not is_loss
     return Sense(
         split=split_in(label),
-        canonical=None
-        if is_numbered and plain != "lr" and plain != "learningrate"
-        else _CANONICAL.get(plain),
+        canonical=None if is_numbered and canonical != "lr" else canonical,
         is_loss=is_loss,
         is_outcome=is_loss or (is_score and not is_time and not is_setting),
         is_time=is_time,
-        is_noise=words == ("v", "num")
-        or not _FORECASTS.isdisjoint(words)
-        and not is_loss
-        or (0 < len(words) < 3 and words[-1] in _NOISE),
-        is_echo=has_echo(label) or (bool(words) and words[0] in ("min", "max") and (is_loss or is_score)),
+        is_noise=is_forecast or words == ("v", "num") or (0 < len(words) < 3 and words[-1] in _NOISE),
+        is_echo=has_echo(label) or (words[:1] in (("min",), ("max",)) and (is_loss or is_score)),
         is_total=not _TOTALS.isdisjoint(words),
         is_average=not _AVERAGES.isdisjoint(words),
         core=plain,

@@ -95,17 +95,19 @@ TRAINER = Trainer(
         "start": r"begin training epoch",
     },
     sample="""\
-2031-03-04 09:00:00 | INFO | fairseq_cli.train | Namespace(max_update=200, task='translation', sentence_avg=False)
+2031-03-04 09:00:00 | INFO | fairseq_cli.train | Namespace(max_update=200, task='translation', \
+sentence_avg=False)
 2031-03-04 09:00:01 | INFO | fairseq.trainer | begin training epoch 1
-2031-03-04 09:00:21 | INFO | train_inner | epoch 001:    100 / 200 loss=12.5, nll_loss=12, ppl=4096, wps=15000, \
-wpb=3000, bsz=90, num_updates=100, lr=2e-05, gnorm=3.5, train_wall=19, wall=21
-2031-03-04 09:00:41 | INFO | train_inner | epoch 001:    200 / 200 loss=10.75, nll_loss=10, ppl=1024, wps=16000, \
-wpb=3200, bsz=95, num_updates=200, lr=4e-05, gnorm=2.25, train_wall=19, wall=41
-2031-03-04 09:00:43 | INFO | valid | epoch 001 | valid on 'valid' subset | loss 9.5 | nll_loss 9 | ppl 512 | \
-num_updates 200
-2031-03-04 09:00:45 | INFO | fairseq.checkpoint_utils | saved checkpoint out/checkpoint1.pt (epoch 1 @ 200 updates)
-2031-03-04 09:00:45 | INFO | train | epoch 001 | loss 11.625 | nll_loss 11 | ppl 2048 | wpb 3100 | num_updates 200 | \
-lr 4e-05 | gnorm 2.875
+2031-03-04 09:00:21 | INFO | train_inner | epoch 001:    100 / 200 loss=12.5, nll_loss=12, ppl=4096, \
+wps=15000, wpb=3000, bsz=90, num_updates=100, lr=2e-05, gnorm=3.5, train_wall=19, wall=21
+2031-03-04 09:00:41 | INFO | train_inner | epoch 001:    200 / 200 loss=10.75, nll_loss=10, ppl=1024, \
+wps=16000, wpb=3200, bsz=95, num_updates=200, lr=4e-05, gnorm=2.25, train_wall=19, wall=41
+2031-03-04 09:00:43 | INFO | valid | epoch 001 | valid on 'valid' subset | loss 9.5 | nll_loss 9 | ppl \
+512 | num_updates 200
+2031-03-04 09:00:45 | INFO | fairseq.checkpoint_utils | saved checkpoint out/checkpoint1.pt (epoch 1 @ \
+200 updates)
+2031-03-04 09:00:45 | INFO | train | epoch 001 | loss 11.625 | nll_loss 11 | ppl 2048 | wpb 3100 | \
+num_updates 200 | lr 4e-05 | gnorm 2.875
 2031-03-04 09:00:45 | INFO | fairseq_cli.train | done training in 44.0 seconds
 """,
 )

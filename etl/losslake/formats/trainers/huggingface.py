@@ -114,7 +114,7 @@ def _fits(bar: Kind, training: Kind) -> bool:
 
 
 def _mend(training: Kind) -> None:
-    """Where a redraw was lost, two dicts stand under one count. The later then takes its step from its epoch."""
+    """Where a redraw was lost, two dicts stand under one count. The later goes by its epoch."""
     step, epoch = training.marks["step"], training.marks.get("epoch")
     is_stuck = np.append(np.isnan(step[0]), ~(step[1:] != step[:-1]) | np.isnan(step[1:]))
     if epoch is not None and is_stuck.any() and epoch[-1] > 0:
@@ -130,7 +130,7 @@ def _regular_steps(training: Kind, per_epoch: float) -> Floats | None:
     rough = training.marks["epoch"] * per_epoch
     for first in (0, 1):  # logging_first_step adds a dict at step 1
         order = np.arange(1 - first, len(rough) + 1 - first)
-        steps = np.maximum(order * np.rint(rough[-1] / max(order[-1], 1)), 1)
+        steps: Floats = np.maximum(order * np.rint(rough[-1] / max(order[-1], 1)), 1)
         if (np.abs(steps - rough) <= _EPOCH_ROUNDING * per_epoch + 0.02 * steps + 0.5).all() and (
             np.diff(steps) > 0
         ).all():

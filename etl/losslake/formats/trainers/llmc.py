@@ -44,8 +44,10 @@ TRAINER = Trainer(
     sample="""\
 | total batch size      | 4096                                               |
 val loss 10.875000
-step    1/2 | loss 10.750000 (+nanz)| norm 12.5000 (+nanz)| lr 1.00e-04 | 500.00 ms | 10.0% bf16 MFU | 8192 tok/s
-step    2/2 | loss 9.500000 (-1.25z)| norm 6.2500 (+0.50z)| lr 2.00e-04 | 250.00 ms | 20.0% bf16 MFU | 16384 tok/s
+step    1/2 | loss 10.750000 (+nanz)| norm 12.5000 (+nanz)| lr 1.00e-04 | 500.00 ms | 10.0% bf16 MFU | \
+8192 tok/s
+step    2/2 | loss 9.500000 (-1.25z)| norm 6.2500 (+0.50z)| lr 2.00e-04 | 250.00 ms | 20.0% bf16 MFU | \
+16384 tok/s
 val loss 9.250000
 HellaSwag: 25/100 = 0.250000
 """,

@@ -87,8 +87,10 @@ TRAINER = Trainer(
 [2031-03-04 09:00:00] [config]   - 0
 [2031-03-04 09:00:00] [config]   - 1
 [2031-03-04 09:00:02] Training started
-[2031-03-04 09:00:12] Ep. 1 : Up. 100 : Sen. 8,200 : Cost 7.25000000 : Time 10.00s : 2000.00 words/s : gNorm 2.5000
-[2031-03-04 09:00:17] Ep. 1 : Up. 200 : Sen. 16,900 : Cost 6.50000000 : Time 5.00s : 4400.00 words/s : gNorm 1.5000
+[2031-03-04 09:00:12] Ep. 1 : Up. 100 : Sen. 8,200 : Cost 7.25000000 : Time 10.00s : 2000.00 words/s : \
+gNorm 2.5000
+[2031-03-04 09:00:17] Ep. 1 : Up. 200 : Sen. 16,900 : Cost 6.50000000 : Time 5.00s : 4400.00 words/s : \
+gNorm 1.5000
 [2031-03-04 09:00:18] Saving model weights and runtime parameters to out/model.npz
 [2031-03-04 09:00:19] [valid] Ep. 1 : Up. 200 : ce-mean-words : 6.125 : new best
 [2031-03-04 09:00:20] [valid] Ep. 1 : Up. 200 : chrf : 11.5 : stalled 1 times (last best: 12.25)

@@ -45,7 +45,7 @@ def _restore_nan(kind: Kind) -> None:
     is_nan = (none if nans is None else nans) > 0
     if loss is None and is_nan.any() and not any(column.sense.is_loss for column in kind.columns):
         kind.columns.append(Column("lm loss", none + np.nan, is_nan, "train", metric="loss"))
-    elif loss is not None:
+    elif loss is not None and loss.stated is not None:
         loss.stated = loss.stated | is_nan | ((none if skipped is None else skipped) < done)
 
 
@@ -101,9 +101,10 @@ number of skipped iterations:   0 | number of nan iterations:   0 |
  validation loss at iteration 20 | lm loss value: 8.125000E+00 | lm loss PPL: 3.377868E+03 |
   successfully saved checkpoint from iteration      20 to out/ckpt
  iteration       30/      30 | consumed samples:          240 | elapsed time per iteration (ms): 250.0 | \
-learning rate: 3.000000E-04 | global batch size:     8 | grad norm: nan | \
-number of skipped iterations:   0 | number of nan iterations:   4 |
- validation loss at iteration 30 on validation set | lm loss value: 8.500000E+00 | lm loss PPL: 4.914769E+03 |
+learning rate: 3.000000E-04 | global batch size:     8 | grad norm: nan | number of skipped iterations:   \
+0 | number of nan iterations:   4 |
+ validation loss at iteration 30 on validation set | lm loss value: 8.500000E+00 | lm loss PPL: \
+4.914769E+03 |
  validation loss at iteration 30 on test set | lm loss value: 8.750000E+00 | lm loss PPL: 6.310688E+03 |
 """,
 )

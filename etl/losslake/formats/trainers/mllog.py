@@ -81,7 +81,8 @@ TRAINER = Trainer(
     lines=(
         Line(
             "point",
-            r'(?<=:::MLLOG \{)(?=.*"POINT_IN_TIME", "key": "(?:(?:train|eval)_(?:loss|accuracy|error)|tracked_stats'
+            r'(?<=:::MLLOG \{)(?=.*"POINT_IN_TIME", "key": '
+            r'"(?:(?:train|eval)_(?:loss|accuracy|error)|tracked_stats'
             r'|.*"(?:samples_count|step_num|epoch_num)"))(?=.*"value": (?:#|\{))',
             split=None,
             rewrites={

@@ -31,10 +31,10 @@ TRAINER = Trainer(
     sample="""\
   seq_length ...................... 256.........................updated
   train_batch_size ................ 16..........................updated
- samples/sec: 32.000 | iteration        5/      10 | elapsed time per iteration (ms): 500.0 | \
-learning rate: 1.000E-04 | approx flops per GPU: 1.5TFLOPS | lm_loss: 9.250000E+00 | number of nan iterations:   0 |
- samples/sec: 64.000 | iteration       10/      10 | elapsed time per iteration (ms): 250.0 | \
-learning rate: 2.000E-04 | approx flops per GPU: 3.0TFLOPS | lm_loss: 8.500000E+00 | number of nan iterations:   0 |
+ samples/sec: 32.000 | iteration        5/      10 | elapsed time per iteration (ms): 500.0 | learning \
+rate: 1.000E-04 | approx flops per GPU: 1.5TFLOPS | lm_loss: 9.250000E+00 | number of nan iterations:   0 |
+ samples/sec: 64.000 | iteration       10/      10 | elapsed time per iteration (ms): 250.0 | learning \
+rate: 2.000E-04 | approx flops per GPU: 3.0TFLOPS | lm_loss: 8.500000E+00 | number of nan iterations:   0 |
  validation results at iteration 10 | lm_loss value: 8.250000E+00 | lm_loss_ppl value: 3.827626E+03 |
  validation results at the end of training for val data | lm_loss value: 8.375000E+00 |
  test results at the end of training for test data | lm_loss value: 8.625000E+00 |

@@ -38,9 +38,10 @@ TRAINER = Trainer(
     finish=_finish,
     sample="""\
 [2031-03-04 09:00:00,000 INFO] Start training loop and validate every 100 steps...
-[2031-03-04 09:00:10,000 INFO] Step 50/  100; acc:   5.50; ppl: 1096.63; xent: 7.00; lr: 0.00010; 900/1000 tok/s;     10 sec
-[2031-03-04 09:00:15,000 INFO] Step 100/  100; acc: 9.5; ppl: 403.4; xent: 6.0; lr: 0.00020; sents:    800; \
-bsz:  190/ 220/16; 1900/2200 tok/s;     15 sec;
+[2031-03-04 09:00:10,000 INFO] Step 50/  100; acc:   5.50; ppl: 1096.63; xent: 7.00; lr: 0.00010; \
+900/1000 tok/s;     10 sec
+[2031-03-04 09:00:15,000 INFO] Step 100/  100; acc: 9.5; ppl: 403.4; xent: 6.0; lr: 0.00020; sents:    \
+800; bsz:  190/ 220/16; 1900/2200 tok/s;     15 sec;
 [2031-03-04 09:00:16,000 INFO] Train perplexity: 665.1
 [2031-03-04 09:00:16,000 INFO] Validation perplexity: 350.5
 [2031-03-04 09:00:16,000 INFO] Validation accuracy: 10.25

@@ -12,7 +12,7 @@ def _finish(reading: Reading) -> None:
         loss = kind.column("loss")
         if loss is None:
             continue
-        # A pipeline stage without the loss prints a negative one. Each rank repeats a step with its own speed.
+        # A pipeline stage without the loss prints a negative one, and every rank repeats each step.
         is_real = ~(loss.values < 0)
         loss.keep_only(is_real)
         kept = kind.take(is_real) if is_real.any() else kind
@@ -53,7 +53,7 @@ memory:  2.50GiB(6.25%)  tps: 256  tflops: 1.25  mfu: N/A
 memory:  2.75GiB(6.88%)  tps: 255  tflops: 1.25  mfu: N/A
 [rank3]:[titan] 2031-03-04 09:00:13,000 - root - INFO - step: 20  loss:  6.2500  grad_norm:  1.2500  \
 memory:  2.75GiB(6.88%)  tps: 1,280  tflops: 6.25  mfu: 2.00%
-[rank3]:[titan] 2031-03-04 09:00:14,000 - root - INFO - validate step: 20  loss:  6.5000  \
-memory:  2.00GiB(5.00%)  tps: 4,100
+[rank3]:[titan] 2031-03-04 09:00:14,000 - root - INFO - validate step: 20  loss:  6.5000  memory:  \
+2.00GiB(5.00%)  tps: 4,100
 """,
 )
