@@ -61,7 +61,7 @@ rather than raise a false one, and take the loss for something that should fall,
 - `spike`: a loss or gradient norm that is the highest within 5 points and above the median of the 15 before it by 5
   times the noise (from the median jump between neighbours), and 4 times in logarithms. A train loss must also rise by
   10% (5% at 12 times the noise), an evaluation loss by half, a gradient norm fivefold. The first 5 points are not
-  judged.
+  judged, nor a rise that is slight beside the mean of the whole curve.
 - `non_finite`: NaN or infinity in any metric but those of the system. A stretch of them is one row.
 - `zero_loss`: a stretch of losses of exactly 0, which is how the Hugging Face Trainer logs NaN, unless the loss was
   already under 0.01 or is ever negative.

@@ -11,6 +11,7 @@ create or replace macro curve_anomalies() as table (
             count(*) as points,
             min(value) as lowest,
             max(value) as highest,
+            avg(value) as mean_level,
             in_order(step, step) as steps,
             in_order(value, step) as levels
         from metrics
@@ -42,7 +43,8 @@ create or replace macro curve_anomalies() as table (
                 when split = 'train' and metric = 'loss' and last_level > lowest + greatest(0.5 * abs(lowest), 0.1)
                     then
                         list_transform(
-                            range(1, points - width + 1, width), lambda j: list_median(levels[j:j + width - 1])
+                            range(1, points - width + 1, width),
+                            lambda j: list_median(part_of(levels, j, j + width - 1))
                         )
             end as stages
         from curves
@@ -72,11 +74,11 @@ create or replace macro curve_anomalies() as table (
         select
             *,
             levels[i] as value,
-            if(is_departure, best_level, list_median(levels[greatest(i - 15, 1):i - 1])) as baseline,
-            levels[greatest(i - 30, 1):i + 30] as nearby,
-            list_transform(levels[greatest(i - 30, 1):i + 30], lambda level: ln(abs(level))) as log_nearby
+            if(is_departure, best_level, list_median(part_of(levels, i - 15, i - 1))) as baseline,
+            part_of(levels, i - 30, i + 30) as nearby,
+            list_transform(nearby, lambda level: ln(abs(level))) as log_nearby
         from candidates
-        where is_departure and i is not null or levels[i] > list_max(levels[i - 5:i - 1])
+        where i is not null and (is_departure or levels[i] > list_max(part_of(levels, i - 5, i - 1)))
     ),
 
     verdicts as (
@@ -89,10 +91,9 @@ create or replace macro curve_anomalies() as table (
                 when rise <= 5 * jitter or rise <= if(split = 'train', 0.05, 0.5) * abs(baseline) then null
                 when rise <= 0.1 * abs(baseline) and rise <= 12 * jitter then null
                 when lowest < 0 and rise < 0.01 then null
-                when value < list_max(levels[i:i + 5]) or rise <= 5 * noise(nearby) then null
+                when value < list_max(part_of(levels, i, i + 5)) or rise <= 5 * noise(nearby) then null
                 when lowest > 0 and ln(value) - ln(abs(nullif(baseline, 0))) <= 4 * noise(log_nearby) then null
-                when metric = 'loss' and rise < 0.05 * list_avg(levels) and value < list_avg(levels) / 2
-                    then null
+                when metric = 'loss' and rise < 0.05 * mean_level and value < mean_level / 2 then null
                 else 'spike'
             end as kind
         from surroundings

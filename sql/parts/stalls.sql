@@ -29,52 +29,47 @@ create or replace macro stalls() as table (
         from gains
     ),
 
-    slow_places as (
+    slow_runs as (
         select
             *,
-            unnest(
-                list_filter(
-                    range(2, len(steps) + 1),
-                    lambda j: is_stall(time_gains[j], greatest(step_gains[j], 1) * pace)
-                )
-            ) as i
+            list_filter(
+                range(2, len(steps) + 1),
+                lambda j: is_stall(time_gains[j], greatest(step_gains[j], 1) * pace)
+            ) as slow
         from paced_runs
+    ),
+
+    marks as (
+        select
+            run_id,
+            name,
+            list(step) as pauses,
+            list(step) filter (where kind = 'eval') as evals,
+            list([elapsed_s, position]) filter (where kind = 'eval') as eval_places
+        from interruptions()
+        where step is not null
+        group by run_id, name
     ),
 
     slow_intervals as (
         select
-            run_id,
-            name,
-            steps[i - 1] as from_step,
-            steps[i] as step,
-            times[i] as elapsed_s,
-            lines[i] as line,
-            time_gains[i] as seconds,
-            greatest(step_gains[i], 1) * pace as usual_seconds
-        from slow_places
-    ),
-
-    pauses as (
-        select
-            run_id,
-            name,
-            list(step) as pause_steps,
-            list([step, elapsed_s, position]) filter (where kind = 'eval') as timed_evals
-        from interruptions()
-        group by run_id, name
+            *,
+            unnest(slow) as i,
+            unnest(if(len(slow) > 0, list_select(follows(steps, pauses), slow), [])) as is_after_pause
+        from slow_runs
+        left join marks using (run_id, name)
     )
 
     select
         run_id,
         name,
-        step,
-        seconds,
-        usual_seconds
+        steps[i] as step,
+        time_gains[i] as seconds,
+        greatest(step_gains[i], 1) * pace as usual_seconds
     from slow_intervals
-    left join pauses using (run_id, name)
     where
-        list_bool_or(list_transform(pause_steps, lambda pause: pause >= from_step and pause < step)) is not true
-        and not evaluated_before(timed_evals, step, elapsed_s, line)
+        is_after_pause is not true
+        and not evaluated_before(eval_places[list_position(evals, steps[i])], times[i], lines[i])
 );
 
 -- noqa: disable=PRS

@@ -37,7 +37,7 @@ marks as (
         run_id,
         name,
         list(step) filter (where kind = 'eval') as evals,
-        list([step, elapsed_s, position]) filter (where kind = 'eval') as timed_evals,
+        list([elapsed_s, position]) filter (where kind = 'eval') as eval_places,
         list(step) filter (where kind = 'checkpoint') as saves,
         list(step) filter (where kind = 'resume') as resumes
     from interruptions()
@@ -70,7 +70,8 @@ intervals as (
         name,
         batch,
         usual_pace,
-        timed_evals,
+        evals,
+        eval_places,
         unnest([true]) as is_first,
         unnest(steps) as step,
         unnest(times) as elapsed_s,
@@ -92,8 +93,9 @@ valid_intervals as (
         if(token_gain >= 0, token_gain, null) as interval_tokens,
         if(sample_gain >= 0, sample_gain, interval_steps * batch) as interval_samples,
         greatest(interval_steps, 1) * usual_pace as usual_seconds,
+        if(seconds > 2 * usual_seconds, list_position(evals, step), null) as own_eval,
         is_after_eval is true
-        or if(seconds > 2 * usual_seconds, evaluated_before(timed_evals, step, elapsed_s, line), false) as has_eval,
+        or if(own_eval is null, false, evaluated_before(eval_places[own_eval], elapsed_s, line)) as has_eval,
         is_after_save is true as has_checkpoint,
         is_after_resume is true and is_first is null as has_resume
     from intervals

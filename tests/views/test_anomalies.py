@@ -101,3 +101,13 @@ def test_impossible_values_are_implausible(lake):
         ("implausible", "accuracy", 2),
         ("implausible", "perplexity", 3),
     ]
+
+
+def test_a_long_run_with_many_findings(lake):
+    steps = range(30_000)
+    losses = [level + 5 * (step % 50 == 20) for step, level in enumerate(noisy([1.0] * len(steps)))]
+    lake.run("long").series("loss", losses, elapsed_s=[step + step // 9 * 9.0 for step in steps])
+    assert dict(lake.rows("select kind, count(*) from anomalies group by kind")) == {
+        "spike": 600,
+        "stall": 3333,
+    }
