@@ -41,6 +41,36 @@ def cli(*arguments, env=None, **options):
     return subprocess.run(command, capture_output=True, text=True, env=os.environ | (env or {}), **options)
 
 
+def table(warehouse, name, columns="*"):
+    """A table's rows, sorted, through Polars alone."""
+    frame = losslake.scan(name, warehouse).select(columns).collect()
+    return sorted(frame.rows(), key=repr)
+
+
+def losses(warehouse, name="metrics"):
+    """Each run's train loss as (step, value), by run id."""
+    rows = losslake.scan(name, warehouse).filter(split="train", metric="loss").sort("step", "value").collect()
+    return {key: each.select("step", "value").rows() for (key,), each in rows.group_by("run_id")}
+
+
+def curve(steps, seed=0):
+    return [(step, loss_at(step, seed)) for step in steps]
+
+
+def append(path, text):
+    with open(path, "a") as file:
+        file.write(text)
+
+
+def install_plugin(folder, source):
+    """Make `source`, which defines FORMAT, an installed format plugin for processes given the result."""
+    write(folder / "plugin_under_test.py", source)
+    write(folder / "plugin-1.dist-info" / "METADATA", "Metadata-Version: 2.1\nName: plugin\nVersion: 1\n")
+    entry = "[losslake.formats]\nmine = plugin_under_test:FORMAT\n"
+    write(folder / "plugin-1.dist-info" / "entry_points.txt", entry)
+    return {"PYTHONPATH": str(folder)}
+
+
 def loss_at(step, seed=0):
     """A falling curve with a little noise, different for each seed."""
     return round(1 + seed / 7 + 3 / (1 + step / 20) + (step * 7919 + seed * 104729) % 97 / 4000, 4)

@@ -3,6 +3,7 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -60,9 +61,10 @@ def _trainings(parts: list[Part]) -> Iterator[list[Part]]:
 def _first_points(log: Log) -> dict[object, tuple[float, float]]:
     firsts: dict[object, tuple[float, float]] = {}
     for block in log.blocks:
-        for series in block.series if block.step is not None else ():
-            if block.step is not None and len(series.values) and series.split != "system":
-                step = block.step[0 if series.rows is None else series.rows[0]]
+        counter = block.epoch if block.step is None else block.step
+        for series in block.series:
+            if counter is not None and len(series.values) and series.split != "system":
+                step = counter[0 if series.rows is None else series.rows[0]]
                 point = (float(step), float(np.nan_to_num(series.values[0])))
                 firsts.setdefault((series.raw_name, series.split, series.dataset), point)
     return firsts
@@ -87,7 +89,19 @@ def combine(runs: list[Run], fingerprints: dict[int, str]) -> list[Run]:
             combined[at] = merge_by_precision(combined[at], aligned)
         else:
             combined.append(run)
-    return combined
+    return _without_captures(combined)
+
+
+def _without_captures(runs: list[Run]) -> list[Run]:
+    """W&B's console capture tells its run even where no loss proves it, so it joins on its own steps."""
+    owners = {f"{run.path}/files/output.log": run for run in runs if run.format == "wandb"}
+    for run in runs:
+        if owner := owners.get(run.path):
+            owner.curves += [replace(curve, metric=f"{curve.metric}_console") for curve in run.curves]
+            owner.superseded += [replace(curve, metric=f"{curve.metric}_console") for curve in run.superseded]
+            owner.file_ids |= run.file_ids
+            owner.problems += run.problems
+    return [run for run in runs if run.path not in owners]
 
 
 def _without_copies(runs: list[Run], fingerprints: dict[int, str]) -> list[Run]:
@@ -96,6 +110,8 @@ def _without_copies(runs: list[Run], fingerprints: dict[int, str]) -> list[Run]:
     for run in runs:
         content = (frozenset(fingerprints[each] for each in run.file_ids), run.lead.key, str(run.opening))
         original = originals.setdefault((content, run.label), run)
+        if original is not run and original.file_ids & run.file_ids:  # two runs of one file
+            original = originals.setdefault(id(run), run)
         original.file_ids |= run.file_ids
     return list(originals.values())
 

@@ -5,7 +5,6 @@ import shutil
 import sys
 import tempfile
 from importlib.util import find_spec
-from pathlib import Path
 
 import click
 
@@ -29,11 +28,9 @@ def command(warehouse: str | None, views: tuple[str, ...], arguments: tuple[str,
     from losslake.store.snapshot import Snapshot, refresh_views
 
     snapshot = Snapshot(warehouse)
-    startup = Path.home() / ".duckdbrc"  # which -init would otherwise replace
-    files = [*user_views(snapshot, views), *([startup] if startup.is_file() else [])]
     with tempfile.TemporaryFile() as script:
         script.write(refresh_views(snapshot.folder).encode())
-        for file in files:
+        for file in user_views(snapshot, views):
             script.write(b"\n" + file.read_bytes() + b"\n;\n")
         script.seek(0)
         # The shell takes this process's place, and with it the hold on the snapshot.
@@ -42,7 +39,7 @@ def command(warehouse: str | None, views: tuple[str, ...], arguments: tuple[str,
         if sys.stdin.isatty() and not arguments:
             say("Try `from run_summary;`, `from loss_vs_tokens;` or `show tables;`. Leave with Ctrl-D.")
         program = _duckdb()
-        os.execv(program, [program, "-init", f"/dev/fd/{script.fileno()}", *arguments])
+        os.execv(program, [program, "-cmd", f".read /dev/fd/{script.fileno()}", *arguments])
 
 
 def _duckdb() -> str:

@@ -10,7 +10,7 @@ from losslake.arrays import Floats, Ints, typical_gap
 from losslake.formats.model import Event, Log, Problem
 from losslake.normalize import clock, names, restarts, steps, tokens
 from losslake.normalize.run import Curve, Run, RunEvent, lead_rank, starts_late
-from losslake.normalize.timeline import Part, Timeline, Track, flatten, has_points
+from losslake.normalize.timeline import PRINTED, Part, Timeline, Track, flatten, has_points
 
 _FIRST_STATED = (
     *("path", "label", "planned_steps", "loss_unit", "tokens_per_step", "samples_per_step"),
@@ -27,7 +27,7 @@ def normalize(parts: Sequence[Part]) -> Run:
     main = next(
         part for part in parts if part.file_id == line.file_id[lead.rows][-1] and has_points(part.log)
     )
-    log = _combined(main, parts)
+    log, line.is_printed = _combined(main, parts), main.precision <= PRINTED
     counted = steps.decide(line, lead, log.step_basis)
     placed = [
         (event, part.file_id, _row_before(line, part, event)) for part in parts for event in part.log.events

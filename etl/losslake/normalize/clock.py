@@ -62,7 +62,7 @@ def _stated(line: Timeline, lead: Track, steps: Steps) -> Clock:
     is_timed = {name: ~np.isnan(line.columns[name]) for name in _STATED if name in line.columns}
     if "elapsed" in is_timed:
         rows = np.flatnonzero(is_timed["elapsed"])
-        gain[rows], has_tails = _running_gains(line.columns["elapsed"][rows], rows, steps)
+        gain[rows], has_tails = _running_gains(line, rows, steps)
         notes.append("the log's running clock")
         if has_tails:
             notes.append("the untimed end of each epoch at that epoch's pace")
@@ -99,14 +99,21 @@ def _steps_done(step: Ints) -> Floats:
     return np.where(done < 0, usual, done)
 
 
-def _running_gains(clock: Floats, rows: Ints, steps: Steps) -> tuple[Floats, bool]:
+def _running_gains(line: Timeline, rows: Ints, steps: Steps) -> tuple[Floats, bool]:
     """Seconds added by each reading of a clock that may start again, and whether tails were estimated.
 
     A clock that restarts with each epoch never shows the batches after the epoch's last line.
     """
+    clock, epoch = line.columns["elapsed"][rows], line.columns.get("epoch")
     gain = np.diff(clock, prepend=0.0)
-    resets = np.flatnonzero(clock[1:] < 0.5 * clock[:-1]) + 1
+    is_reset = (gain < 0) & (clock < np.maximum(-gain, 2 * typical_gap(clock)))
+    if epoch is not None:
+        is_new = np.diff(np.floor(fill_forward(epoch)[rows]), prepend=np.nan) > 0
+        is_reset |= is_new & ((gain[is_new] < 0).sum() >= 0.3 * is_new.sum())
+    resets = np.flatnonzero(is_reset)
     gain[resets] = clock[resets]
+    if (gain < 0).mean() < 0.03:  # a clock put back to its checkpoint, and not ranks out of step
+        gain = np.maximum(gain, 0)
     if steps.epoch_end is None or not len(resets):
         return gain, False
     step, last = steps.step[rows], resets - 1

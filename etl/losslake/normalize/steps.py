@@ -100,6 +100,7 @@ def _carried_on(line: Timeline, lead: Track, counter: Floats, basis: str) -> Ste
     1. A loop prints iterations 100 to 900, then 100 again, and never the epoch.
     2. If the loss there is back near its first values, the job was launched again: that is a restart.
     3. If it is near the values just before, it is one more pass, so the count goes on from 900.
+    Passes are of one length, so a step that goes back from different heights is always a restart.
     This misfires for a second launch whose loss happens to begin where the first one's ended.
     """
     rows = line.indices(lead)
@@ -108,21 +109,26 @@ def _carried_on(line: Timeline, lead: Track, counter: Floats, basis: str) -> Ste
     returns = np.flatnonzero((on_lead[1:] < on_lead[:-1]) & (on_lead[1:] <= first + 1)) + 1
     if not len(returns) or "loss" not in lead.metric or starts_late(on_lead[: returns[0]]):
         return _complete(line, rows, counter, basis)
-    added, notes = np.zeros(len(line)), []
+    is_even = np.ptp(on_lead[returns - 1]) == 0 and on_lead[-1] <= on_lead[returns[0] - 1]
+    if basis != "epoch" and not (is_even and (len(returns) > 1 or line.is_printed)):
+        return _complete(line, rows, counter, basis)
+    added = np.zeros(len(line))
     span = int(np.clip(returns[0] // 4, 1, 10))
     opening, total = lead.values[:span].mean(), 0.0
+    noise = np.median(np.abs(np.diff(lead.values[:2000]))) / np.sqrt(span)
     for at in returns:
         before, after = lead.values[max(at - span, 0) : at].mean(), lead.values[at : at + span].mean()
         goes_on = at > 2 and abs(after - before) < 0.5 * abs(after - opening)
+        if abs(before - opening) < 2 * noise:  # the loss has hardly moved, so only the lengths tell
+            goes_on = is_even and len(returns) > 1 and basis != "epoch"
         change = on_lead[at - 1] + (on_lead[at] == 0) if goes_on else -total
         between = np.arange(rows[at - 1] + 1, rows[at] + 1)
         added[between[np.argmax((counter[between] <= on_lead[at]) | (between == rows[at]))]] += change
         total += change
     if not added.any():
         return _complete(line, rows, counter, basis)
-    notes.append("the counter starts again while the loss goes on, so the steps are counted on from there")
     steps = _complete(line, rows, counter + np.cumsum(added), "derived" if basis == "logged" else basis)
-    steps.notes = notes
+    steps.notes = ["the counter starts again while the loss goes on, so the steps are counted on from there"]
     return steps
 
 

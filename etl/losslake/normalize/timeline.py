@@ -18,6 +18,10 @@ _COLUMNS = (
 )
 
 
+PRINTED = 10
+"""The precision of console output."""
+
+
 class Part(NamedTuple):
     """A log and where it came from."""
 
@@ -55,6 +59,8 @@ class Timeline:
     columns: dict[str, Floats]
     """The fields of `Block` that some record states."""
     tracks: list[Track]
+    is_printed: bool = False
+    """Whether it is console output, whose counters are only as global as their labels suggest."""
 
     def __len__(self) -> int:
         return len(self.position)

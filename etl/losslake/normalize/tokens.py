@@ -144,7 +144,7 @@ def _grows(step: Ints, values: Floats) -> bool:
     """Whether a series rises about in proportion to the step, as no batch size does."""
     return (
         len(step) > 2
-        and values[-1] / max(values[0], 1) > 0.3 * step[-1] / max(step[0], 1)
+        and values[-1] / max(values[0], 1) > 0.6 * step[-1] / max(step[0], 1)
         and rises(values[:5])
     )
 

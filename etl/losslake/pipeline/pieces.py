@@ -149,35 +149,36 @@ class HugeRun:
 
 def read(
     source: Source, forced: Format | None, file_id: int, scratch: Path | None
-) -> tuple[Format, Match, HugeRun]:
+) -> tuple[Format, Match, list[HugeRun]]:
     chunks = _chunks(source)
     chunk, following = next(chunks), next(chunks, None)
     head = chunk[: _last_line_end(chunk[:_HEAD_BYTES])]
     piece = Source.of_bytes(source.path, chunk)
     chosen, match, logs = registry.read(piece, forced)
-    huge, first = None, logs[0]
+    first = logs[0]
+    runs: dict[str | None, HugeRun] = {}
     head_lines, skipped, after = _lines(head), 0, 0
     while True:
         # Points near a piece's end are left to the next, which sees what follows them.
         overlap = chunk[_last_line_end(chunk[:-_OVERLAP_BYTES]) :] if following else b""
         end, overlap_lines = skipped + len(piece.text.offsets) - 1, _lines(overlap)
         until = end - overlap_lines // 2
-        for log in logs[:1]:
-            if has_points(log):
-                run = normalize([Part(log, source.path, file_id, chosen.precision)])
-                huge = huge or HugeRun(run, scratch)
-                huge.add(run, after, until)
+        for log in filter(has_points, logs):
+            run = normalize([Part(log, source.path, file_id, chosen.precision)])
+            if log.label not in runs:
+                runs[log.label] = HugeRun(run, scratch)
+            runs[log.label].add(run, after, until)
         if following is None:
             break
         chunk, following = following, next(chunks, None)
         piece = Source.of_bytes(source.path, b"".join((head, overlap, chunk)))
         skipped, after = end - overlap_lines - head_lines, until
         logs = [_without_head(log, first, head_lines, skipped) for log in chosen.read(piece)]
-    if huge is None or not huge.run.curves:
+    if not (found := [huge for huge in runs.values() if huge.run.curves]):
         raise LogError(f"it is over {HUGE_BYTES // limits.MIB} MiB and has no points")
     notes = [*((at and at + skipped, message) for at, message in piece.notes), *source.notes]
-    huge.run.problems += [(file_id, Problem("warning", message, at)) for at, message in notes]
-    return chosen, match, huge
+    found[0].run.problems += [(file_id, Problem("warning", message, at)) for at, message in notes]
+    return chosen, match, found
 
 
 def first_piece(source: Source) -> Source:

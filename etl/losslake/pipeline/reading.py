@@ -30,7 +30,7 @@ class Reading:
     extends: set[str] = field(default_factory=set)
     """The fingerprints of earlier versions that it begins with, its own included."""
     parts: list[Part] = field(default_factory=list)
-    huge: pieces.HugeRun | None = None
+    huge: list[pieces.HugeRun] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     file_id: int = field(init=False)
 
@@ -38,7 +38,7 @@ class Reading:
         self.file_id = file_id(self.entry.path)
 
     def fail(self, cause: str, position: int | None = None) -> None:
-        self.outcome, self.parts, self.huge, self.extends = "failed", [], None, set()
+        self.outcome, self.parts, self.huge, self.extends = "failed", [], [], set()
         self.reason = mask_text(cause if position is None else f"at line or record {position:,}: {cause}")
         self.problems = [Problem("error", cause, position)]
 
@@ -111,7 +111,7 @@ def read_file(
             earlier = [opened.fingerprint(size) for size in sizes]
             reading.extends = {each for each in (reading.fingerprint, *earlier) if each}
         except (FileNotFoundError, NotADirectoryError):
-            reading.outcome, reading.parts, reading.huge = "gone", [], None
+            reading.outcome, reading.parts, reading.huge = "gone", [], []
         except NotALogError as error:
             reading.reason = mask_text(str(error))
         finally:

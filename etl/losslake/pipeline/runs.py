@@ -27,7 +27,7 @@ def fresh_runs(readings: list[Reading]) -> list[Run]:
         alone, runs = runs, []
         with contained(told):
             runs = tellings.combine(alone, {each.file_id: each.fingerprint or "" for each in told})
-    runs += [reading.huge.run for reading in readings if reading.huge]
+    runs += [each.run for reading in readings for each in reading.huge]
     tellings.attach_settings(runs, settings, {each: reading.entry.path for each, reading in by_id.items()})
     return runs
 

@@ -14,6 +14,7 @@ from losslake.errors import UsageError
 from losslake.formats import registry
 from losslake.normalize.masking import mask_text
 from losslake.normalize.run import Run, starts_late
+from losslake.normalize.timeline import PRINTED
 from losslake.pipeline.opening import WHOLE_BYTES, Opened
 from losslake.pipeline.reading import Reading, forced_format, read_file
 from losslake.pipeline.runs import Succession, fresh_runs
@@ -109,7 +110,9 @@ class _Task:
         )
 
     def _load(self, unit: Unit, prior: RunRow) -> Run:
-        precision = next((each.precision for each in registry.formats() if each.name == prior.format), 10)
+        precision = next(
+            (each.precision for each in registry.formats() if each.name == prior.format), PRINTED
+        )
         run = self._stored.load(prior.run_id, unit.shards[prior.shard], _rows_of(unit, prior), precision)
         declare.undeclare(run)
         return run
@@ -130,7 +133,7 @@ class _Task:
                 owner = ids[0] if len(ids) == 1 else None
                 problems += [(path, p.position, p.severity, p.message, owner) for p in reading.problems]
         files = {row.file_id: row for row in rows}
-        huge = {id(reading.huge.run): reading.huge for reading in readings if reading.huge}
+        huge = {id(each.run): each for reading in readings for each in reading.huge}
         priors = {prior.run_id: prior for prior in unit.priors}
         found = []
         for run in runs:

@@ -133,7 +133,7 @@ class DaskWorkers(Workers):
             self._client.submit(partial(run_batch, job, batch), pure=False): batch for batch in batches
         }
         try:
-            for future in distributed.as_completed(futures):
+            for future in distributed.as_completed(futures, loop=self._client.loop):
                 try:
                     yield futures[future], future.result()
                 except distributed.KilledWorker:

@@ -1,0 +1,1 @@
+"""`make bench`: losslake beside the scripts that a user would write instead."""
