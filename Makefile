@@ -30,7 +30,7 @@ report: $(VENV)/has-plot $(VENV)/compiled ## Write report.html
 	@$(BIN)/losslake report $(ARGS)
 
 test: $(VENV)/has-dev $(VENV)/compiled ## Run the tests
-	env -u LOSSLAKE_WAREHOUSE $(BIN)/python -m pytest -n auto $(ARGS)
+	env -u LOSSLAKE_WAREHOUSE $(BIN)/python -m pytest -n auto --dist loadgroup $(ARGS)
 
 lint: $(VENV)/has-dev ## Run ruff, mypy and sqlfluff
 	$(BIN)/ruff check .
