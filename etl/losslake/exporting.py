@@ -17,6 +17,7 @@ from losslake.query import connect
 from losslake.store.layout import PathLike
 from losslake.store.schema import TABLES
 from losslake.store.views import literal
+from losslake.terminal import plain
 
 FORMATS = ("parquet", "csv", "jsonl", "duckdb")
 _SUFFIXES = {f".{name}": name for name in FORMATS} | {
@@ -58,12 +59,20 @@ def export(
             with tempfile.TemporaryDirectory() as folder:
                 draft = Path(folder) / "rows"
                 count = _write(connection, source, format, draft)
-                sys.stdout.flush()
-                with draft.open("rb") as rows:
-                    shutil.copyfileobj(rows, sys.stdout.buffer)
+                _print(draft)
                 return count
         with replacing(path) as draft:
             return _write(connection, source, format, draft)
+
+
+def _print(path: Path) -> None:
+    """Exact bytes for a pipe or a file, and harmless text for a terminal or a notebook."""
+    with path.open("rb") as rows:
+        if sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):
+            sys.stdout.writelines(plain(row.decode(), keep_lines=True) for row in rows)
+        else:
+            sys.stdout.flush()
+            shutil.copyfileobj(rows, sys.stdout.buffer)
 
 
 def _format(source: str | None, path: Path | None, format: str | None) -> str:
@@ -87,7 +96,7 @@ def _write(connection: duckdb.DuckDBPyConnection, source: str | None, format: st
     if source is None:
         return _write_database(connection, path)
     rows = _relation(connection, source)
-    (safe_for_spreadsheets(rows) if format == "csv" else rows).create_view("exported_rows")
+    connection.register("exported_rows", safe_for_spreadsheets(rows) if format == "csv" else rows)
     if format == "jsonl":
         return _write_json_lines(connection, path)
     options = "format csv, header" if format == "csv" else "format parquet, compression zstd"
@@ -110,7 +119,8 @@ def _relation(connection: duckdb.DuckDBPyConnection, source: str) -> duckdb.Duck
     if re.match(r"(?i)(?!select\b|from\b|values\b)\w+\(", source):
         source = f"from {source}"  # a macro, such as loss_at_tokens(1e6)
     statements = connection.extract_statements(source)
-    if not statements or statements[-1].type != duckdb.StatementType.SELECT:
+    queries = (duckdb.StatementType.SELECT, duckdb.StatementType.MULTI)  # the second is a PIVOT
+    if not statements or statements[-1].type not in queries:
         raise UsageError("Only a table, a view or a query that returns rows can be exported.")
     return connection.sql(source)
 

@@ -7,8 +7,9 @@ from collections import Counter
 import duckdb
 import numpy as np
 
+from losslake.charts.metrics import catalogue
 from losslake.charts.runs import counted
-from losslake.charts.series import RATES, Floats, Key, Series, read_series, series_by_key, thinned
+from losslake.charts.series import RATES, Floats, Key, Series, read_series, thinned
 from losslake.charts.vega import Json
 
 _POINTS = {"loss": 200_000, "evaluation": 60_000, "training": 90_000, "speed": 50_000}
@@ -25,7 +26,7 @@ _BOOKKEEPING = re.compile(
 
 
 def curves(connection: duckdb.DuckDBPyConnection, run_ids: list[str]) -> Json:
-    counts = {key: len(coverage.run_ids) for key, coverage in series_by_key(connection).items()}
+    counts = {key: coverage.runs for key, coverage in catalogue(connection).items()}
     counts = dict.fromkeys(RATES[:2], len(run_ids)) | counts
     wanted = [key for key in counts if not _BOOKKEEPING.search(key.metric)]
     metrics: dict[Key, Json] = {}

@@ -1,6 +1,7 @@
 """What a plot shows, whatever draws it: panels of lines, and the ranges that they are seen through."""
 
 import math
+import random
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -21,8 +22,8 @@ PALETTE = (
 
 LEGEND_ENTRIES = 32
 
-LARGEST = 1e300
-"""Beyond this a range's own width would overflow, so such values are always off the scale."""
+LARGEST = 1e280
+"""Nearer to overflow than this there is no room for margins, so such values are always off the scale."""
 
 
 class Band(NamedTuple):
@@ -41,6 +42,10 @@ class Line:
     raw: Floats | None = None
     """The values as logged, where `y` is smoothed."""
     band: Band | None = None
+
+    @property
+    def layers(self) -> list[Floats]:
+        return [self.y, *(self.band or ()), *([] if self.raw is None else [self.raw])]
 
     @property
     def colour(self) -> str:
@@ -63,10 +68,24 @@ class Panel:
     sql: str
 
     @property
+    def is_crowded(self) -> bool:
+        return len(self.lines) > LEGEND_ENTRIES
+
+    @property
+    def has_values(self) -> bool:
+        """Without any, labels on the y axis would give the marks of NaN a value."""
+        return any(np.isfinite(line.y).any() for line in self.lines)
+
+    @property
+    def drawing_order(self) -> list[Line]:
+        """A crowd is shuffled, so that no colour or part of a sweep is always on top."""
+        return random.Random(0).sample(self.lines, len(self.lines)) if self.is_crowded else self.lines
+
+    @property
     def marks(self) -> list[Mark]:
         """Points with no place on the y axis. They are drawn on its edges."""
         marks: list[Mark] = []
-        for line in self.lines:
+        for line in self.drawing_order:
             is_finite = np.isfinite(line.y)
             marks += (Mark("non_finite", x, line) for x in line.x[~is_finite])
             marks += (Mark("above", x, line) for x in line.x[is_finite & (line.y > self.y_range[1])])
@@ -89,7 +108,7 @@ class Figure:
     @property
     def legend(self) -> list[Line]:
         by_number = {line.number: line for panel in self.panels for line in panel.lines}
-        return [by_number[number] for number in sorted(by_number)]
+        return [by_number[number] for number in sorted(by_number)] if len(by_number) <= LEGEND_ENTRIES else []
 
 
 def x_range(lines: list[Line], limits: Limits, is_log: bool) -> Range:
@@ -106,7 +125,7 @@ def y_range(lines: list[Line], limits: Limits, is_log: bool) -> Range:
     The bulk is the 10th to the 90th percentile, widened to where the lines typically begin. An outlier is
     over four times the bulk's height beyond it.
     """
-    parts = [_drawable(np.concatenate([line.y, *(line.band or ())]), is_log) for line in lines]
+    parts = [_drawable(np.concatenate(line.layers), is_log) for line in lines]
     parts = [part for part in parts if len(part)]
     if not parts:
         return _within(limits, 0, 1, is_log)
@@ -121,7 +140,7 @@ def y_range(lines: list[Line], limits: Limits, is_log: bool) -> Range:
 def _drawable(values: Floats, is_log: bool) -> Floats:
     """The values that the axis can show, as distances along it."""
     values = values[np.abs(values) < LARGEST]
-    return np.log10(values[values > 0]) if is_log else values
+    return np.log10(values[values > 1 / LARGEST]) if is_log else values
 
 
 def _within(limits: Limits, low: float, high: float, is_log: bool) -> Range:
@@ -132,7 +151,7 @@ def _within(limits: Limits, low: float, high: float, is_log: bool) -> Range:
         middle = high if end is not None else low
         room = 0.5 if is_log else abs(middle) / 10 or 1
         low, high = middle - room * (start is None), middle + room * (end is None)
-    return (10 ** max(low, -300.0), 10 ** min(high, 300.0)) if is_log else (float(low), float(high))
+    return (10 ** max(low, -307.0), 10 ** min(high, 307.0)) if is_log else (float(low), float(high))
 
 
 def scale(limits: Range, is_log: bool, start: int, end: int) -> Scale:

@@ -23,7 +23,7 @@ from losslake.store.layout import PathLike
 from losslake.terminal import plain
 
 _SCRIPTS = ["filter.js", "runs.js", "colours.js", "curves.js", "findings.js", "report.js"]
-_GRAVE_KINDS = ("divergence", "non_finite", "zero_loss")
+_GRAVITY = {"divergence": 3, "zero_loss": 2, "non_finite": 1}
 _ROWS_OF_A_KIND, _BEST_PER_RUN, _PROBLEMS, _TEXT_LENGTH = 20, 30, 2_000, 300
 
 
@@ -51,7 +51,7 @@ def _data(connection: duckdb.DuckDBPyConnection, runs: dict[str, Run]) -> Json:
     _add_anomalies(connection, entries)
     _add_best(connection, entries)
     _add_settings(connection, entries)
-    for row in _rows(connection, f"select run_id, phase, seconds from time_breakdown where {CHOSEN}"):
+    for row in _rows(connection, f"select run_id, phase, seconds, share from time_breakdown where {CHOSEN}"):
         entries[row.pop("run_id")]["phases"].append(row)
     problems = _rows(
         connection,
@@ -100,7 +100,7 @@ def _add_anomalies(connection: duckdb.DuckDBPyConnection, entries: dict[str, Jso
         listed[row["run_id"], kind] += 1
         if listed[row["run_id"], kind] <= _ROWS_OF_A_KIND:
             kept = {name: row[name] for name in ("kind", "step", "last_step", "value", "baseline")}
-            entry["findings"].append(kept | {"title": _title(row), "is_grave": kind in _GRAVE_KINDS})
+            entry["findings"].append(kept | {"title": _title(row), "gravity": _GRAVITY.get(kind, 0)})
 
 
 def _add_best(connection: duckdb.DuckDBPyConnection, entries: dict[str, Json]) -> None:
@@ -114,9 +114,12 @@ def _add_best(connection: duckdb.DuckDBPyConnection, entries: dict[str, Json]) -
 
 
 def _add_settings(connection: duckdb.DuckDBPyConnection, entries: dict[str, Json]) -> None:
-    query = f"select run_id, param, value from param_diff where {CHOSEN} order by param"
+    query = f"select run_id, param, value, number from param_diff where {CHOSEN} order by param"
     for row in _rows(connection, query):
-        entries[row["run_id"]]["settings"].append([row["param"], row["value"] or ""])
+        # 10 and 10.0 are one value, however each trainer spells it.
+        is_exact = isinstance(row["number"], float) and abs(row["number"]) < 1e15
+        value = repr(row["number"]).removesuffix(".0") if is_exact else row["value"] or ""
+        entries[row["run_id"]]["settings"].append([row["param"], value])
 
 
 def _title(row: Json) -> str:

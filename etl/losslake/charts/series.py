@@ -8,7 +8,7 @@ import numpy as np
 import numpy.typing as npt
 import polars as pl
 
-from losslake.charts.runs import CHOSEN, natural
+from losslake.charts.runs import CHOSEN
 from losslake.store.views import literal
 from losslake.terminal import plain
 
@@ -16,9 +16,6 @@ Floats = npt.NDArray[np.float64]
 Indices = npt.NDArray[np.intp]
 
 AXIS_COLUMNS = {"tokens": "tokens", "step": "step", "epoch": "epoch", "time": "elapsed_s"}
-
-_FIRST = ("loss", "accuracy", "lr", "grad_norm", "perplexity")
-_SPLITS = ("train", "eval", "test", "system")
 
 
 class Key(NamedTuple):
@@ -51,11 +48,6 @@ RATES = [Key("throughput", rate, None) for rate in ("tokens_per_s", "steps_per_s
 """Columns of the view `throughput`, which are drawn like metrics."""
 
 
-class Coverage(NamedTuple):
-    run_ids: list[str]
-    raw_names: list[str]
-
-
 class Series(NamedTuple):
     run_id: str
     key: Key
@@ -75,9 +67,21 @@ def read_series(connection: duckdb.DuckDBPyConnection, keys: Sequence[Key]) -> I
         key, values = Key(split, metric, dataset), frame["value"].to_numpy()
         if (run_id, key) in false_zeros:
             values = np.where(values == 0, np.nan, values)
-        yield Series(
-            run_id, key, {axis: frame[column].to_numpy() for axis, column in AXIS_COLUMNS.items()}, values
-        )
+        axes = {axis: frame[column].to_numpy() for axis, column in AXIS_COLUMNS.items()}
+        yield Series(run_id, key, axes | {"epoch": spread_epochs(axes["epoch"], axes["step"])}, values)
+
+
+def spread_epochs(epochs: Floats, steps: Floats) -> Floats:
+    """Where points share a whole epoch's number, space them by step from that number towards the next."""
+    known = np.flatnonzero(np.isfinite(epochs))
+    is_first = np.diff(epochs[known], prepend=np.nan) != 0
+    if is_first.all() or (epochs[known] % 1).any():
+        return epochs
+    offsets = steps[known] - steps[known][is_first][np.cumsum(is_first) - 1]
+    length = max(np.diff(steps[known][is_first]).max(initial=0), offsets.max() + 1)
+    spread = epochs.copy()
+    spread[known] += offsets / length
+    return spread
 
 
 def _false_zeros(connection: duckdb.DuckDBPyConnection) -> set[tuple[str, Key]]:
@@ -153,23 +157,3 @@ def thinned(x: Floats, values: Floats, limit: int) -> Indices:
         wanted = np.flatnonzero(is_wanted)
         kept.append(wanted[np.diff(bucket[wanted], prepend=-1) > 0])
     return np.unique(np.concatenate(kept))
-
-
-def series_by_key(connection: duckdb.DuckDBPyConnection) -> dict[Key, Coverage]:
-    """Every metric of the chosen runs: canonical ones first, then those that most runs have."""
-    rows = connection.sql(
-        f"select split, metric, dataset, list(distinct run_id), list(distinct raw_name) from metrics "
-        f"where {CHOSEN} group by all"
-    ).fetchall()
-    found = {Key(split, metric, dataset): Coverage(*lists) for split, metric, dataset, *lists in rows}
-
-    def rank(key: Key) -> tuple[object, ...]:
-        place = _FIRST.index(key.metric) if key.metric in _FIRST else len(_FIRST)
-        return (
-            place,
-            -len(found[key].run_ids) * (place == len(_FIRST)),
-            _SPLITS.index(key.split),
-            natural(key.title),
-        )
-
-    return {key: found[key] for key in sorted(found, key=rank)}

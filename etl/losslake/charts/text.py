@@ -10,7 +10,7 @@ from itertools import zip_longest
 
 import numpy as np
 
-from losslake.charts.figure import LEGEND_ENTRIES, Figure, Line, Panel, Range, Scale, scale, short_number
+from losslake.charts.figure import Figure, Line, Panel, Range, Scale, scale, short_number
 from losslake.charts.series import Floats
 
 _DOT_BITS = ((1, 8), (2, 16), (4, 32), (64, 128))
@@ -55,8 +55,8 @@ def _panel(figure: Figure, panel: Panel, screen: Screen, width: int, height: int
     columns = width - _GUTTER - 2
     to_x = scale(panel.x_range, figure.log_x, 0, 2 * columns - 1)
     to_y = scale(panel.y_range, figure.log_y, 4 * height - 1, 0)
-    cells = _cells(panel, to_x, to_y, columns, height)
-    y_ticks = _ticks(panel.y_range, figure.log_y, max(3, height // 3))
+    cells = _cells(panel, to_x, to_y, height, has_letters=bool(figure.legend) and not panel.is_crowded)
+    y_ticks = _ticks(panel.y_range, figure.log_y, max(3, height // 3)) if panel.has_values else []
     y_labels = {int(to_y(np.array(tick)).round()) // 4: label for tick, label in y_ticks}
     title = _fitted(panel.title, width).rstrip()
     rows = [
@@ -80,19 +80,22 @@ def _panel(figure: Figure, panel: Panel, screen: Screen, width: int, height: int
 
 
 def _cells(
-    panel: Panel, to_x: Scale, to_y: Scale, columns: int, rows: int
+    panel: Panel, to_x: Scale, to_y: Scale, rows: int, has_letters: bool
 ) -> dict[tuple[int, int], tuple[str, str]]:
     """The character and style at each row and column. Two columns past the end are for lines' letters."""
     cells: dict[tuple[int, int], tuple[str, str]] = {}
     for line in panel.lines:
         if line.band:
-            for x, low, high in zip(to_x(line.x), *map(to_y, line.band), strict=True):
+            x = to_x(line.x)
+            between = np.arange(x[0], x[-1] + 1e-6)
+            edges = (np.interp(between, x, to_y(edge)) for edge in line.band)
+            for place, low, high in zip(between, *edges, strict=True):
                 if math.isfinite(low + high):
                     for row in range(max(0, round(high) // 4), min(rows, round(low) // 4 + 1)):
-                        cells[row, round(x) // 2] = "·", f"{_DIM};{_colour(line)}"
+                        cells[row, round(place) // 2] = "·", f"{_DIM};{_colour(line)}"
     bits: dict[tuple[int, int], int] = defaultdict(int)
     ends = []
-    for line in panel.lines:
+    for line in panel.drawing_order:
         x, y = _joined(to_x(line.x), to_y(line.y).clip(-400, 400 + 4 * rows))
         is_shown = (y >= 0) & (y < 4 * rows) & ((x % 6 < 4) | (not line.is_dashed) | (len(line.x) < 3))
         dots = list(zip(y[is_shown].astype(int).tolist(), x[is_shown].astype(int).tolist(), strict=True))
@@ -100,7 +103,7 @@ def _cells(
             cell = down // 4, across // 2
             bits[cell] |= _DOT_BITS[down % 4][across % 2]
             cells[cell] = chr(0x2800 + bits[cell]), _colour(line)
-        if dots and line.number < LEGEND_ENTRIES:
+        if dots and has_letters:
             ends.append((dots[-1][0] // 4, dots[-1][1] // 2 + 1, line))
     for mark in panel.marks:
         cell = rows - 1 if mark.kind == "below" else 0, int(to_x(np.array(mark.x)).round()) // 2
@@ -143,21 +146,24 @@ def _ticks(limits: Range, is_log: bool, count: int) -> list[tuple[float, str]]:
 
 def _legend(figure: Figure, screen: Screen) -> list[str]:
     """Each line's letter and name, and its last value unless that is ambiguous."""
-    lines = figure.legend[:LEGEND_ENTRIES]
+    if not (lines := figure.legend):
+        return []
     drawn = [line.number for panel in figure.panels for line in panel.lines]
     has_values = len(drawn) == len(set(drawn))
     name_width = min(max(_width(line.label) for line in lines), max(screen.columns - 12, 8))
     entries = [
         screen.styled(*_letter(line))
         + f" {_fitted(line.label, name_width)}"
-        + (screen.styled(f" {short_number(line.y[-1]):<8}", _DIM) if has_values else "")
+        + (
+            screen.styled(f" {short_number((line.y if line.raw is None else line.raw)[-1]):<8}", _DIM)
+            if has_values
+            else ""
+        )
         for line in lines
     ]
     down = math.ceil(len(entries) / max(1, (screen.columns + 2) // (name_width + 4 + 9 * has_values)))
     stacks = [entries[start : start + down] for start in range(0, len(entries), down)]
-    rows = ["  ".join(parts).rstrip() for parts in zip_longest(*stacks, fillvalue="")]
-    more = len(figure.legend) - len(lines)
-    return rows + ([screen.styled(f"and {more:,} more", _DIM)] if more else [])
+    return ["  ".join(parts).rstrip() for parts in zip_longest(*stacks, fillvalue="")]
 
 
 def _letter(line: Line) -> tuple[str, str]:

@@ -2,7 +2,6 @@
 
 import json
 import math
-import random
 from importlib import resources
 from importlib.util import find_spec
 from itertools import groupby
@@ -11,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from losslake.charts.figure import LEGEND_ENTRIES, Band, Figure, Line, Panel, scale
+from losslake.charts.figure import Band, Figure, Line, Panel, scale
 from losslake.charts.series import Floats
 from losslake.errors import LosslakeError
 
@@ -19,7 +18,6 @@ Json = dict[str, Any]
 
 _INK, _MUTED = "#1c2330", "#667080"
 _MARGIN = 70
-_MANY_LINES = 30
 
 
 def is_installed() -> bool:
@@ -52,11 +50,9 @@ def image(figure: Figure, suffix: str, width: int, height: int) -> bytes:
 def _spec(figure: Figure, width: int, height: int) -> Json:
     count = len(figure.panels)
     across = 2 if count == 4 else min(count, 3) if count < 10 else 4
-    lines = figure.legend[:LEGEND_ENTRIES]
+    lines = figure.legend
     labels = [_cut(line.label, 70) for line in lines]
-    more = len(figure.legend) - len(lines)
-    caption = (f"{more:,} more lines are not in the legend. " if more else "") + figure.caption
-    legend_width = 40 + 6.2 * max(map(len, labels))
+    legend_width = 40 + 6.2 * max(map(len, labels), default=0)
     spec: Json = {
         "background": "white",
         "padding": 16,
@@ -86,7 +82,7 @@ def _spec(figure: Figure, width: int, height: int) -> Json:
                 "labelColor": _INK,
                 "columnPadding": 18,
                 "rowPadding": 4,
-                "title": caption or None,
+                "title": figure.caption or None,
                 "titleOrient": "bottom",
                 "titlePadding": 10,
                 "titleLimit": 0,
@@ -106,9 +102,7 @@ def _panel(figure: Figure, panel: Panel, width: int, height: int) -> Json:
     group: Json = json.loads(asset("chart.json"))
     del group["config"]
     to_x, to_y = scale(panel.x_range, figure.log_x, 0, width), scale(panel.y_range, figure.log_y, height, 0)
-    is_crowded = len(panel.lines) > _MANY_LINES
-    # Shuffled, so that no colour or part of a sweep is always on top.
-    lines = random.Random(0).sample(panel.lines, len(panel.lines)) if is_crowded else panel.lines
+    lines, is_crowded = panel.drawing_order, panel.is_crowded
 
     def stroke(line: Line, y: Floats, thickness: float, opacity: float) -> Json:
         path = "".join(f"M{'L'.join(piece)}" for piece in _pieces(to_x(line.x), to_y(y)))
@@ -136,6 +130,7 @@ def _panel(figure: Figure, panel: Panel, width: int, height: int) -> Json:
     ):
         axis.update(type="log" if is_log else "linear", domain=list(limits))
     group["axes"][0]["title"] = figure.x_label
+    group["axes"][1]["labels"] = panel.has_values
     return group | {
         "type": "group",
         "signals": [{"name": "width", "value": width}, {"name": "height", "value": height}],
@@ -158,7 +153,7 @@ def _dots(line: Line, panel: Panel) -> list[Json]:
     """The points of a sparse line, and points that have no neighbour to make a line with."""
     is_finite = np.pad(np.isfinite(line.y), 1)
     is_lone = ~is_finite[:-2] & ~is_finite[2:]
-    is_sparse = len(line.x) <= 25 and len(panel.lines) <= _MANY_LINES
+    is_sparse = len(line.x) <= 25 and not panel.is_crowded
     is_shown = (line.y >= panel.y_range[0]) & (line.y <= panel.y_range[1]) & (is_lone | is_sparse)
     return [
         {"kind": "lone" if is_lone[at] else "point", "x": line.x[at], "y": line.y[at], "colour": line.colour}

@@ -1,7 +1,7 @@
 // One line chart in a card. Vega draws it; the pointer's feedback goes on an overlay, so hovering redraws nothing.
 
 const POINTS_PER_CHART = 60000;
-const MANY_LINES = 30;
+const MANY_LINES = 32;
 const LEGEND_ENTRIES = 16;
 const TOOLTIP_ROWS = 12;
 const SYMBOL_KEYS = {
@@ -46,7 +46,7 @@ class Chart {
   #zoom;
   #dragStart;
   #heading = h("div.heading");
-  #below = h("div");
+  #below = h("div.below");
   #key = h("p.note.key");
   #canvas = h("div.canvas");
   #emphasis = svg("g", {});
@@ -67,7 +67,12 @@ class Chart {
       this.#below,
     );
     this.#overlay.append(this.#emphasis, this.#pointer);
-    Object.assign(this.#overlay.style, { left: `${PADDING.left}px`, top: `${PADDING.top}px` });
+    Object.assign(this.#overlay.style, {
+      left: `${PADDING.left}px`,
+      top: `${PADDING.top}px`,
+      width: `calc(100% - ${PADDING.left + PADDING.right}px)`,
+      height: `calc(100% - ${PADDING.top + PADDING.bottom}px)`,
+    });
     this.#overlay.onpointerdown = (event) => this.#press(event);
     this.#overlay.onpointermove = (event) => this.#move(event);
     this.#overlay.onpointerup = (event) => this.#release(event);
@@ -140,10 +145,12 @@ class Chart {
     // Shuffled, so that no colour or part of a sweep is always on top.
     if (isCrowded) drawn.sort((a, b) => a.order - b.order);
     const heights = drawn.map(({ line, indices }) => {
-      const inside = indices.filter((at) => isInside(line.x[at]));
-      return [].concat(
-        ...[line.y, line.low, line.high].filter(Boolean).map((y) => inside.map((at) => y[at])),
-      );
+      const layers = [line.y, line.low, line.high].filter(Boolean).map((y) => [y, indices]);
+      if (line.raw && !isCrowded) layers.push([line.raw, visible(line, line.raw)]);
+      return layers.flatMap(([y, indices]) => {
+        const inside = indices.filter((at) => isInside(line.x[at]));
+        return (inside.length ? inside : indices).map((at) => y[at]);
+      });
     });
     const y =
       this.#zoom?.y ?? (this.#zoom ? null : panel.yRange) ?? yRange(heights, panel.logY, panel.hasOutliers);
@@ -184,6 +191,7 @@ class Chart {
     Object.assign(spec.scales[0], { type: panel.logX ? "log" : "linear", domain: x });
     Object.assign(spec.scales[1], { type: panel.logY ? "log" : "linear", domain: y });
     spec.axes[0].title = panel.xLabel;
+    spec.axes[1].labels = heights.some((values) => values.some((value) => value != null));
 
     const target = h("div");
     const { view } = await vegaEmbed(target, spec, {
@@ -196,8 +204,6 @@ class Chart {
     this.#view?.finalize();
     [this.#view, this.#drawn, this.#scales] = [view, drawn, scales];
     this.#canvas.replaceChildren(target);
-    this.#overlay.setAttribute("width", width);
-    this.#overlay.setAttribute("height", height);
     this.#reset.hidden = !this.#zoom;
     const kinds = new Set(rows.symbols.map(({ kind }) => kind));
     this.#key.textContent = Object.keys(SYMBOL_KEYS)

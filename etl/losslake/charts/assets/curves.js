@@ -200,10 +200,11 @@ function lineOf(series, title, axis, unit, weight) {
 function bandOf(lines) {
   const [{ run, colour }] = lines;
   if (lines.length === 1) return lines[0];
+  const broken = lines.filter((line) => line.y.includes(null)).length;
   return {
     run,
     keys: lines.flatMap((line) => line.keys),
-    label: `${run.seed_label} (mean of ${lines.length})`,
+    label: `${run.seed_label} (mean of ${lines.length}${broken ? `, ${broken} with NaN` : ""})`,
     colour,
     isDashed: lines.some((line) => line.isDashed),
     ...averaged(lines),

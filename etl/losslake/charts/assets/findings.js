@@ -7,7 +7,6 @@ const PHASES = {
   checkpoint: "#c79a00",
   startup: "#8a56d6",
   idle: "#d93654",
-  unknown: "#aab2bd80",
 };
 const SETTINGS_SHOWN = 40;
 
@@ -84,26 +83,23 @@ function bestCard(shown, table) {
 
 function timeCard(shown, table) {
   const items = shown.filter((run) => run.phases.length);
+  const isWhole = (run) => run.phases.every(({ share }) => share != null);
   const total = (run) =>
-    Math.max(
-      run.seconds ?? 0,
-      run.phases.reduce((sum, { seconds }) => sum + seconds, 0),
-    );
+    isWhole(run) ? run.phases.reduce((sum, { seconds }) => sum + seconds, 0) : run.seconds;
+  const told = ({ phase, seconds }) => `${phase} ${duration(seconds)}`;
   const bar = (run) => {
-    const seconds = Object.fromEntries(run.phases.map((each) => [each.phase, each.seconds]));
-    seconds.unknown = total(run) - run.phases.reduce((sum, each) => sum + each.seconds, 0);
-    const parts = Object.entries(PHASES).map(([phase, colour]) => {
-      const share = (100 * seconds[phase]) / total(run);
-      const title = `${phase}: ${duration(seconds[phase])}, ${share.toFixed(1)}%`;
-      return (
-        share > 0.01 &&
-        h(
+    if (!isWhole(run)) return h("span.note", {}, `${run.phases.map(told).join(", ")}; the rest is unknown`);
+    const parts = Object.keys(PHASES)
+      .flatMap((phase) => run.phases.filter((each) => each.phase === phase))
+      .map((each) => {
+        const percent = 100 * each.share;
+        const style = `width: ${percent}%; background: ${PHASES[each.phase]}`;
+        return h(
           "i",
-          { title, style: `width: ${share}%; background: ${colour}` },
-          share >= 12 && `${Math.round(share)}%`,
-        )
-      );
-    });
+          { title: `${told(each)}, ${percent.toFixed(1)}%`, style },
+          percent >= 12 && `${Math.round(percent)}%`,
+        );
+      });
     return h("div.stack", {}, parts);
   };
   return (
@@ -120,9 +116,9 @@ function timeCard(shown, table) {
       items,
       columns: [
         runColumn(table, (run) => run),
+        ["Share", bar],
         ["Time", (run) => duration(total(run)), true],
         ["Steady tokens/s", (run) => roughly(run, shortNumber(run.tokens_per_s, 3)), true],
-        ["Share", bar],
       ],
       sql: `from time_breakdown\nwhere ${sqlRuns(shown)};`,
     })
@@ -130,7 +126,7 @@ function timeCard(shown, table) {
 }
 
 function anomalyCard(shown, table) {
-  const items = shown.flatMap((run) => run.findings).sort((a, b) => b.is_grave - a.is_grave);
+  const items = shown.flatMap((run) => run.findings).sort((a, b) => b.gravity - a.gravity);
   const affected = shown.filter((run) => run.anomalies).length;
   const total = shown.reduce((sum, run) => sum + run.anomalies, 0);
   const listed =
@@ -145,7 +141,7 @@ function anomalyCard(shown, table) {
       [
         "Kind",
         (item) =>
-          h(item.is_grave ? "span.badge.error" : "span.badge.warning", {}, item.kind.replaceAll("_", " ")),
+          h(item.gravity ? "span.badge.error" : "span.badge.warning", {}, item.kind.replaceAll("_", " ")),
       ],
       ["Metric", (item) => item.title],
       ["Steps", ({ step, last_step }) => [...new Set([step, last_step])].map(wholeNumber).join(" – "), true],

@@ -111,7 +111,9 @@ function bandPath({ x, low, high }, indices, scales) {
 
 /** The values that an axis can show, as distances along it. */
 function drawable(values, isLog) {
-  const kept = values.filter((value) => value != null && Math.abs(value) < 1e300 && (!isLog || value > 0));
+  const kept = values.filter(
+    (value) => value != null && Math.abs(value) < 1e280 && (!isLog || value > 1e-280),
+  );
   return isLog ? kept.map(Math.log10) : kept;
 }
 

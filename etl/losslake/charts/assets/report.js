@@ -25,7 +25,6 @@ function restoreControls(form, defaults) {
 
 function readControls(form) {
   const entries = [...new FormData(form), ["filter", byId("filter").value]].filter(([, value]) => value);
-  history.replaceState(null, "", `#${new URLSearchParams(entries)}`);
   const options = Object.fromEntries(entries);
   form.querySelector("output").value = Number(options.smooth).toFixed(2);
   return { ...options, smooth: Number(options.smooth) };
@@ -77,6 +76,7 @@ readData()
       byId("colours").replaceChildren(...colourRuns(shown, options.colour, options.seeds, data.palette));
       table.paint();
       for (const update of sections) update(shown, options);
+      history.replaceState(null, "", `${location.href.split("#")[0]}#${new URLSearchParams(options)}`);
     }
 
     document.querySelector("h1").textContent = document.title;

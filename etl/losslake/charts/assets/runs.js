@@ -49,15 +49,18 @@ function fieldOf(run, key) {
   return COLUMNS.some((column) => column.key === key) ? run[key] : run.settings.get(key);
 }
 
-/** The settings whose values are not all the same among these runs, those of most runs first. */
+/** As in `param_diff`: settings with two values, or that only some runs of a format have. The commonest first. */
 function differingSettings(runs) {
-  return [
-    ...groupBy(
-      runs.flatMap((run) => [...run.settings]),
-      ([name]) => name,
-    ),
-  ]
-    .filter(([, entries]) => entries.some(([, value]) => value !== entries[0][1]))
+  const formats = groupBy(runs, (run) => run.format);
+  const entries = runs.flatMap((run) =>
+    [...run.settings].map(([name, value]) => ({ name, value, format: run.format })),
+  );
+  const isMissing = (stated) =>
+    [...groupBy(stated, ({ format }) => format)].some(
+      ([format, some]) => some.length < formats.get(format).length,
+    );
+  return [...groupBy(entries, ({ name }) => name)]
+    .filter(([, stated]) => stated.some(({ value }) => value !== stated[0].value) || isMissing(stated))
     .sort((a, b) => b[1].length - a[1].length || collator.compare(a[0], b[0]))
     .map(([name]) => name);
 }
