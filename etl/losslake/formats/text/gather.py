@@ -26,11 +26,27 @@ _CUE = (
     r"psnr|dice|iou|bleu|xent|nll|entropy|score|map|\bdev|\bep\b|\bit\b|f0|top-?0|"
     "损失|误差|率|精度|轮|训练|損失|손실|perte|rdida|perda|verlust"
 )
+_DECIMAL = r"(?:0[.,]0|0e-0|\bnan\b|0 ?%)"
+_RECORD = (
+    rf"(?i)(?:loss|acc(?:ura|\b|[_@0])|cost|ppl|perplexity|reward|损失|误差|率|損失|손실|perte|rdida|perda|verlust)"
+    rf".{{0,80}}{_DECIMAL}|loss\W{{1,4}}0|0\.0+ (?:\w+ )?loss|(?:epo|iter|step|batch|episode|round|轮).*0.*{_DECIMAL}"
+    rf"|(?:train|val|test|learn|eval)\w{{0,8}}(?:-\w+|'s \w+)?\W{{1,4}}0+\.0"
+    rf"|(?:^|[^a-z])(?:[r]?mse|mae|auc|dice|m?iou|psnr|bleu|xent|nll|entropy|prec\w*|map|f0|top-?0|err\w*)\W{{1,4}}0+\.0"
+)
+_ROW = r"0\.0+%?[\s|,;]+-?0"
+_HEADER = "(?i)loss|epoch"
 _NUMBERED = "0|nan|inf|NaN|Inf"
 _FEWEST_REPEATS = 3
-_MANY_SHAPES = 4000
+_MANY_SHAPES = 1500
 _MOST_NAMES = 256
 _HOLE = pattern("<slot>")
+
+
+def may_hold_records(shapes: Shapes) -> bool:
+    """A quick look that spares most other text files the parsing of their lines."""
+    if shapes.matching(_RECORD).any():
+        return True
+    return bool(shapes.matching(_ROW).any() and shapes.matching(_HEADER).any())
 
 
 def gather(shapes: Shapes, declared: Declared | None = None) -> list[Kind]:
@@ -85,7 +101,7 @@ def _is_promising(layout: Layout, count: int) -> bool:
         return True
     if any(counter.role != "unnamed" for counter in layout.counters):
         return count > 1 or not layout.fields or layout.counters[0].role == "epoch"
-    is_labelled = any(each.is_marked or each.unit or layout.counters for each in layout.fields)
+    is_labelled = any(each.is_marked or each.unit or each.split or layout.counters for each in layout.fields)
     return (count >= _FEWEST_REPEATS and is_labelled) or any(
         meant.split and not meant.core for meant in meanings
     )

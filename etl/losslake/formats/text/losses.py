@@ -30,33 +30,58 @@ def name_booster_series(kinds: list[Kind]) -> None:
 
 def find_losses(kinds: list[Kind], problems: list[Problem]) -> None:
     entries = entries_of(kinds)
-    if any(column.sense.canonical == "loss" and "cost" not in column.name.lower() for _, column in entries):
-        for kind, column in entries:  # beside a loss, a cost is a time
-            if (
-                column.metric is None
-                and column.sense.canonical == "loss"
-                and "cost" in column.name.lower()
-                and not kind.rule
-            ):
-                column.metric = column.name.replace(" ", "_")
+    _set_costs_aside(entries)
     measured = [entry for entry in entries if entry.column.grain == "step" and entry.column.is_real]
     training: set[str] | None = None
     for split in ("train", "eval", "test"):
-        own = [entry for entry in measured if (entry.column.split or "train") == split]
-        if any(quantity_of(entry.column) == "loss" for entry in own):
-            training = set() if split == "train" else training
+        own = sorted(
+            (each for each in measured if (each.column.split or "train") == split), key=lambda e: -e.size
+        )
+        named = [entry for entry in own if quantity_of(entry.column) == "loss"]
+        if named and split == "train":
+            found, why = _unnamed_summary(own, named[0]), "it follows the loss of the batches"
+        elif named and not (named[0].kind.layout.is_aside and named[0].size < own[0].size):
             continue
-        found, why = _likely_loss(sorted(own, key=lambda entry: -entry.size), training)
+        else:
+            found, why = _likely_loss([entry for entry in own if entry not in named], training)
         if split == "train" and own:
             training = {found.column.sense.core} if found else set()
         if found:
-            for _, column in entries:
-                if (column.sense.core, column.split or "train") == (found.column.sense.core, split) and (
-                    column.sense.core or column.name == found.column.name
-                ):
-                    column.metric = "loss"
-            message = f"nothing is named the {split} loss, so {found.column.name!r} is taken for it: {why}"
-            problems.append(Problem("warning", message, int(found.kind.lines_with(found.column)[0]) + 1))
+            _promote(found, entries)
+            message = f"{found.column.name!r} is taken for the {split} loss, though not so named: {why}"
+            problems.append(Problem("warning", message, int(found.lines[0]) + 1))
+
+
+def _set_costs_aside(entries: list[Entry]) -> None:
+    """Beside a loss, a cost is a time."""
+    named = [entry for entry in entries if entry.column.sense.canonical == "loss"]
+    costs = [entry for entry in named if "cost" in entry.column.name.lower()]
+    for kind, column in costs if len(costs) < len(named) else ():
+        if not kind.rule:
+            column.metric = column.name.replace(" ", "_")
+
+
+def _promote(found: Entry, entries: list[Entry]) -> None:
+    """The summaries and unfinished states of the same quantity go with it."""
+    core, split = found.column.sense.core, found.column.split or "train"
+    for _, column in entries:
+        is_alike = column.sense.core == core if core else column.name == found.column.name
+        if is_alike and (column.split or "train", column.dataset) == (split, found.column.dataset):
+            column.metric = "loss"
+
+
+def _unnamed_summary(entries: list[Entry], loss: Entry) -> Entry | None:
+    """`train: 0.52 val: 0.62`, after batches whose loss was about 0.52."""
+    for entry in entries:
+        if entry.column.sense.split and _is_unnamed(entry.column) and entry.size < loss.size:
+            before = loss.column.points[np.maximum(np.searchsorted(loss.lines, entry.lines) - 1, 0)]
+            if np.isclose(entry.column.points, before, rtol=0.3).mean() > 0.7:
+                return entry
+    return None
+
+
+def _is_unnamed(column: Column) -> bool:
+    return not (column.sense.core or column.sense.is_total or column.sense.is_time or column.unit)
 
 
 def _likely_loss(entries: list[Entry], training: set[str] | None) -> tuple[Entry | None, str]:
@@ -78,7 +103,7 @@ def _likely_loss(entries: list[Entry], training: set[str] | None) -> tuple[Entry
             training is None or "loss" in name.lower() or losses[0].kind.rule or "entropy" in name.lower()
         ):
             return losses[0], "it is the only loss"
-    unnamed = [entry for entry in entries if not entry.column.sense.core]
+    unnamed = [entry for entry in entries if _is_unnamed(entry.column)]
     if (
         not losses
         and not training

@@ -9,7 +9,16 @@ from losslake.formats.text.labels import label_before, shared_labels
 from losslake.formats.text.layout import Counter, Field, Layout
 from losslake.formats.text.template import is_a, pattern, slot_of
 from losslake.formats.text.tidy import Message, messages
-from losslake.formats.text.words import Role, counter_role, has_echo, sense, split_in, splits_in, words_of
+from losslake.formats.text.words import (
+    Role,
+    Sense,
+    counter_role,
+    has_echo,
+    sense,
+    split_in,
+    splits_in,
+    words_of,
+)
 
 _NUMBER = pattern(
     r"(?P<value><value>)(?P<percent> ?%)?"
@@ -246,6 +255,18 @@ class _Scan:
             self._add(first._replace(label=name, slot=slot_of(other), is_clock=False))
         return end
 
+    def _implied_split(self, meant: Sense) -> Split | None:
+        """In `val_loss: 0.3 acc: 0.9` the accuracy is the validation's too. A second loss would not be."""
+        outcomes = [each for each in self.fields if sense(each.label).is_outcome]
+        if (
+            not outcomes
+            or not meant.is_outcome
+            or meant.is_loss
+            or len({each.split for each in outcomes}) > 1
+        ):
+            return None
+        return None if any(sense(each.label).core == meant.core for each in outcomes) else outcomes[0].split
+
     def _add(self, new: Field) -> None:
         meant = sense(new.label)
         if meant.is_noise:
@@ -263,7 +284,7 @@ class _Scan:
             and len({each.split or "train" for each in self.fields if sense(each.label).is_outcome}) > 1
         ):
             is_shared = True
-        split = meant.split or (None if is_shared else self.governing)
+        split = meant.split or (None if is_shared else self.governing or self._implied_split(meant))
         is_echo = meant.is_echo or (self.is_echoing and meant.is_outcome)
         if (
             meant.is_echo

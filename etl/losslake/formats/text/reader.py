@@ -22,7 +22,7 @@ from losslake.formats.text import (
     select,
     splits,
 )
-from losslake.formats.text.gather import gather
+from losslake.formats.text.gather import gather, may_hold_records
 from losslake.formats.text.kinds import Kind
 from losslake.formats.text.settings import read_settings, scalar
 from losslake.formats.text.shapes import Shapes, shapes_of
@@ -68,7 +68,7 @@ class Reading:
 
 def read_text(source: Source) -> Reading | None:
     shapes = shapes_of(source)
-    reading = begin(source, gather(shapes), "text")
+    reading = begin(source, gather(shapes), "text") if may_hold_records(shapes) else None
     return reading if reading and complete(reading, events.WORDINGS) else None
 
 

@@ -71,7 +71,9 @@ def _proves_training(kind: Kind, has_epochs: bool) -> bool:
         if column.is_real or (column.sense.canonical == "loss" and column.is_marked and len(kind) > 2)
     ]
     is_counted = kind.has_own_epoch or kind.counter is not None
-    is_named = is_counted and any(count.role != "unnamed" for count in kind.counts)
+    is_named = is_counted and any(
+        count.role != "unnamed" and count.label.lower() not in ("e", "b", "i") for count in kind.counts
+    )
     losses = [column for column in measures if _says_loss(column)]
     if losses and (is_named or kind.is_bar):
         return True
@@ -101,11 +103,11 @@ def _proves_training(kind: Kind, has_epochs: bool) -> bool:
     ):
         return True
     others = [column for column in measures if column.sense.canonical != "lr" and _varies(column.points)]
-    has_rate = any(column.sense.canonical == "lr" for column in measures)
+    has_rate = is_named and any(column.sense.canonical == "lr" for column in measures)
     return (
         is_moving
         and bool(others)
-        and (_names_epochs(kind) or has_rate or any(column.split for column in others))
+        and (_names_epochs(kind) or has_rate or any(c.sense.split and not c.sense.core for c in others))
     )
 
 
@@ -124,6 +126,10 @@ def _after_settings(kind: Kind, first: int) -> Kind:
     is_early = kind.lines < first - (_NEAR if recurs else 0)
     if not is_early.any() or (kind.has_outcome and recurs):
         return kind
+    first_kept = int(is_early.sum())
+    if len(kind) > first_kept + 2 and not any(column.sense.canonical for column in kind.columns):
+        gaps = np.diff(kind.lines[first_kept - 1 :])
+        is_early[first_kept - 1] = gaps[0] > 1.5 * np.median(gaps[1:])  # else in step with the later ones
     if kind.has_own_epoch and (recurs or (not kind.layout.fields and "epoch" in kind.planned)):
         return kind
     is_baseline = any(column.split in ("eval", "test") and column.sense.canonical for column in kind.columns)

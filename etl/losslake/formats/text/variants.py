@@ -16,7 +16,10 @@ def join_variants(kinds: list[Kind]) -> list[Kind]:
     """Before counters are settled: kinds with the same counts and much the same fields."""
 
     def key(kind: Kind) -> Hashable:
-        counts = tuple((count.role, count.totals is None, kind.rule and count.label) for count in kind.counts)
+        counts = tuple(
+            (count.role, count.totals is None, (kind.rule or not kind.columns) and count.label)
+            for count in kind.counts
+        )
         return kind.rule or (kind.is_bar, kind.layout.is_aside), counts
 
     return _joined(kinds, key, _is_variant)

@@ -51,7 +51,12 @@ _CANONICAL = {
         _set("loss losses cost lmloss 损失 误差 損失 perte pérdida perdida perda verlust 손실"), "loss"
     ),
     **dict.fromkeys(_set("lr baselr learningrate learnrate lrate 学习率"), "lr"),
-    **dict.fromkeys(_set("acc accuracy accu accuary accurary 准确率 正确率 精度 准确度"), "accuracy"),
+    **dict.fromkeys(
+        _set(
+            "acc accuracy accu accuary accurary accurancy acurracy accuray accurate 准确率 正确率 精度 准确度"
+        ),
+        "accuracy",
+    ),
     **dict.fromkeys(_set("gradnorm gnorm gradientnorm"), "grad_norm"),
     **dict.fromkeys(_set("ppl perplexity 困惑度"), "perplexity"),
 }
@@ -94,6 +99,10 @@ _CHINESE = sorted(
 )
 _WORD = re.compile("|".join(_CHINESE) + r"|[\u3040-\u9fff]|[^\W\d_\u3040-\u9fff]+")
 _NUMBERED_SCORE = re.compile(r"(?i)(?<![a-z])(?:f|top|r|p|hit)[-_ @]?[\d\U000f0000-\U000fffff]")
+_PART_OF_LOSS = re.compile(
+    r"(?i)(?<![a-z])(?<!train )(?<!training )(?<!test )(?<!val )(?<!validation )"
+    r"(value|data|model|output|group|mode|phase|info|net|network|set)[ _]?loss"
+)
 _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _FUSED = re.compile(
     r"(train|trn|tr|valid|val|test|te|eval|dev|avg|total|mean|best|batch|epoch)(loss|acc|accuracy|cost)"
@@ -165,6 +174,8 @@ def sense(label: str) -> Sense:
     words = words_of(label)
     present = frozenset(words)
     core = [word for word in words if word not in _SPLITS and word not in _FILLERS]
+    if part := _PART_OF_LOSS.search(label):
+        core.insert(0, part[1].lower())
     plain = "".join(word for word in core if word not in _AVERAGES and word not in _TOTALS)
     is_time = (
         not _TIMES.isdisjoint(words) and not any("loss" in word for word in words)

@@ -21,11 +21,7 @@ def _finish(reading: Reading) -> None:
         log.events.append(Event("end", int(kind.lines[-1]) + 1))
         log.status = "finished"
     # The closing tables of `name = value` repeat what the dicts said.
-    reading.kinds = [
-        kind
-        for kind in reading.kinds
-        if kind.rule or len(kind) > 2 or any(c.split == "test" for c in kind.columns)
-    ]
+    reading.kinds = [kind for kind in reading.kinds if kind.rule or not _is_in_table(kind)]
     log.samples_per_step = reading.stated(_TOTAL_BATCH)
     log.parameters = reading.stated(rb"all params: ([\d,]+)") or reading.stated(
         rb"Number of trainable parameters = ([\d,]+)"
@@ -34,6 +30,10 @@ def _finish(reading: Reading) -> None:
         _name_datasets(kind)
     if training := max(reading.declared("train") or reading.declared("eval"), key=len, default=None):
         _find_steps(reading, training)
+
+
+def _is_in_table(kind: Kind) -> bool:
+    return len(kind.columns) == 1 and kind.columns[0].name.startswith(("train_", "eval_")) and not kind.counts
 
 
 def _name_datasets(kind: Kind) -> None:
