@@ -24,7 +24,7 @@ _SENTINELS = {"num_input_tokens_seen": 0, "total_flos": 0, "max_steps": 0, "num_
 _BOOKKEEPING = ("is_local_process_zero", "is_world_process_zero", "stateful_callbacks.TrainerControl.")
 _NO_TOKENS = (
     "The state counts no tokens, and its batch size leaves out accumulation and other devices. Train with "
-    "include_num_input_tokens_seen=True, or declare the tokens per step in losslake.toml."
+    "include_num_input_tokens_seen=True to have them logged."
 )
 
 

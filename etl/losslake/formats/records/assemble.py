@@ -125,7 +125,8 @@ def _is_log(records: Records, axes: Axes, file_name: str) -> bool:
     is_enough = len(records) > 1 or {None, "eval"} <= {
         split_name(name)[0] for name in measured if names.is_loss(name)
     }
-    return is_enough and not labels and not is_trials and 2 * len(others) < len(measured)
+    is_mostly_measures = 2 * len(others) < len(measured) + names.is_named_as_log(file_name)
+    return is_enough and not labels and not is_trials and is_mostly_measures
 
 
 def _repeats_in_order(values: Floats) -> bool:
