@@ -58,9 +58,18 @@ def stored_points() -> int:
     return int(losslake.sql(f"select count(*) from metrics where {COUNTED}", WAREHOUSE).item())
 
 
+def warm(logs: Path) -> None:
+    """Every timing starts with the logs in the page cache, so that the disk favours no one."""
+    for path in logs.rglob("*.*"):
+        with open(path, "rb") as file:
+            while file.read(1 << 24):
+                pass
+
+
 def ingest(logs: Path, points: int, repeats: int) -> Measure:
     def attempt() -> Measure:
         shutil.rmtree(WAREHOUSE, ignore_errors=True)
+        warm(logs)
         return once([*LOSSLAKE, "ingest", logs, "--warehouse", WAREHOUSE])
 
     measure = median(attempt, repeats)
@@ -70,6 +79,7 @@ def ingest(logs: Path, points: int, repeats: int) -> Measure:
 
 def peer(name: str, logs: Path, points: int, repeats: int) -> Measure:
     def attempt() -> Measure:
+        warm(logs)
         measure = once([peer_python(), HERE / "peers.py", name, logs, BUILD / "peer-output"])
         stated = dict(re.findall(r"(?m)^(points|seconds) (\S+)$", measure.output))
         check_points(name, int(stated["points"]), points)

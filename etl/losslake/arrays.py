@@ -26,6 +26,7 @@ def rises(values: Floats | Ints) -> bool:
 
 def typical_gap(values: Floats | Ints) -> float:
     """The median rise between neighbours, or 0 where there is none."""
-    gaps = np.diff(values[:2000])
-    gaps = np.sort(gaps[gaps > 0])
+    gaps = values[1:2000] - values[: min(len(values), 2000) - 1]
+    gaps = gaps[gaps > 0]
+    gaps.sort()
     return float(gaps[len(gaps) // 2]) if len(gaps) else 0.0

@@ -54,7 +54,7 @@ def test_the_precise_points_outlive_their_file(logs, house):
     "lines",
     [
         [json.dumps({"step": n - 1, "loss": loss_at(n), "mem": n % 7 + 0.5}) for n in range(10, 101, 10)],
-        [json.dumps({"train_loss": loss_at(n), "lr": 0.1, "mem": n % 7 + 0.5}) for n in range(10, 101, 10)],
+        [json.dumps({"loss": loss_at(n), "mem": n % 7 + 0.5}) for n in range(10, 101, 10)],
     ],
     ids=["from zero", "no steps"],
 )

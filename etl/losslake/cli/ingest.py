@@ -81,7 +81,9 @@ def command(
       losslake ingest /scratch/jobs --watch
       losslake ingest s3://bucket/runs --json
     """
-    _load_arrow_alone()
+    from losslake.pipeline.tuning import tune
+
+    tune()
     from losslake.pipeline import coordinator
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -102,20 +104,6 @@ def command(
     except KeyboardInterrupt:
         if not quiet:
             say("Stopped. Everything reported above is committed.")
-
-
-def _load_arrow_alone() -> None:
-    """PyArrow imports pandas at its first array if it can, which takes longer than a small ingest."""
-    import pyarrow as pa
-
-    class NoPandas:
-        def find_spec(self, name: str, path: object, target: object = None) -> None:
-            if name == "pandas":
-                raise ImportError(name)
-
-    sys.meta_path.insert(0, blocker := NoPandas())
-    pa.array([1])
-    sys.meta_path.remove(blocker)
 
 
 def _show_progress(done: int, total: int) -> None:

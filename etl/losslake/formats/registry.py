@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
-from importlib.util import find_spec
 
 from losslake.decode import Source
 from losslake.errors import LogError, NotALogError, UsageError
@@ -28,8 +27,6 @@ _MODULES = (
 
 @cache
 def _built_in(module: str) -> list[Format]:
-    if find_spec(f"losslake.formats.{module}") is None:
-        return []
     return list(import_module(f"losslake.formats.{module}").FORMATS)
 
 

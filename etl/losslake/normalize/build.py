@@ -113,13 +113,14 @@ def _add_curves(
     """Returns the curves that count on an axis of their own, with the lead's step at each point."""
     axes = (line.columns.get("epoch"), None, elapsed, line.columns.get("logged_at"))
     off_axis = []
+    has_one_axis = counted.basis != "logged" or not (counted.step[1:] < counted.step[:-1]).any()
     taken: dict[int, tuple[Any, ...]] = {}
     for track in line.tracks:
         rows, logged = track.rows, track.logged
         shared = 0 if isinstance(rows, slice) else id(rows)
         if shared not in taken:
             columns = (counted.step, line.file_id, line.position, *axes)
-            is_on_axis = counted.basis != "logged" or restarts.is_on_axis(line, lead, counted, track)
+            is_on_axis = has_one_axis or restarts.is_on_axis(line, lead, counted, track)
             taken[shared] = (is_on_axis, *(None if each is None else each[rows] for each in columns))
         is_on_axis, step, *rest = taken[shared]
         is_unmarked = logged.grain == "running" and not logged.raw_name.endswith("_running")

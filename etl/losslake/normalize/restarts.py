@@ -28,6 +28,8 @@ def find(line: Timeline, lead: Track, steps: Steps, launches: list[int]) -> Rest
     beyond the usual one is a restart.
     """
     on_lead = steps.step[lead.rows]
+    if rises(on_lead):
+        return Restarts(on_lead[:0], on_lead[:0], None)
     drops = on_lead[:-1] - on_lead[1:]
     backs = np.flatnonzero(drops > 0)
     if len(backs) > 5 and len(backs) > 0.03 * len(on_lead) and np.median(drops[backs]) < np.ptp(on_lead) / 4:

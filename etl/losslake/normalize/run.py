@@ -115,6 +115,9 @@ class Run:
     @property
     def lead(self) -> Curve:
         """The series that marks progress."""
+        losses = [curve for curve in self.curves if curve.metric == "loss" and curve.split == "train"]
+        if len(losses) == 1:
+            return losses[0]
         return max(self.curves, key=lambda curve: lead_rank(curve.key, len(curve)))
 
     @property
@@ -126,7 +129,8 @@ class Run:
         ends |= {event.step for event in self.events if event.step is not None}
         if max(ends) <= last:
             return last
-        reach = last + 2 * max(typical_gap(lead), 1) if len(lead) > 1 else max(ends)
+        gap = (last - int(lead[0])) / (len(lead) - 1) if len(lead) > 1 else np.inf
+        reach = last + 2 * max(gap, 1)
         return max(end for end in ends if end <= reach)
 
     @property

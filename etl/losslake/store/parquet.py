@@ -16,7 +16,8 @@ ROW_GROUP = 122_880
 NAMES = ["run_id", "split", "dataset", "metric", "raw_name"]
 """The text columns of a point, held as dictionaries."""
 
-_COUNTERS = dict.fromkeys(("step", "position", "tokens", "logged_at"), "DELTA_BINARY_PACKED")
+_ENCODINGS = dict.fromkeys(("step", "position", "tokens", "logged_at"), "DELTA_BINARY_PACKED")
+_ENCODINGS["elapsed_s"] = "BYTE_STREAM_SPLIT"
 _STATISTICS = ["run_id", "split", "metric", "step"]
 
 
@@ -31,7 +32,7 @@ def write(table: pa.Table, root: Path, folder: str, shard: str, run_id: str | No
     if folder.startswith(POINT_TABLES):
         options = {
             "use_dictionary": [*NAMES, "file_id"],
-            "column_encoding": _COUNTERS,
+            "column_encoding": _ENCODINGS,
             "write_statistics": _STATISTICS,
             "write_batch_size": 1 << 15,
         }
