@@ -131,7 +131,8 @@ from scaling_frontier(null);
 comment on view scaling_frontier is 'One row per point that no run beats with the same or a smaller budget, in each
 `run_group`, `loss_unit`, split, dataset and axis, with a least-squares fit in logarithms of
 `loss = coefficient * budget ^ exponent`. All of each curve takes part, warm-up included, and the law has no
-irreducible loss, so it describes the range measured and is no forecast.';
+irreducible loss, so it describes the range measured and is no forecast. Whether a run holds a point depends on the
+others, so a filter on `run_group` makes this view faster and one on a run does not.';
 comment on column scaling_frontier.run_group is 'The runs that compete.';
 comment on column scaling_frontier.split is '`train`, `eval` or `test`.';
 comment on column scaling_frontier.dataset is 'One of several evaluation sets, else NULL.';

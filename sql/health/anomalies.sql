@@ -55,8 +55,8 @@ select
     1 as points
 from stalls();
 
-comment on view anomalies is 'One row per thing that went wrong in a run. The rules are made to miss a doubtful case
-rather than raise a false one, and take the loss for something that should fall, which that of a GAN or a policy is not.
+comment on view anomalies is 'One row per thing that went wrong in a run. The rules would rather miss a doubtful case
+than raise a false one. They assume that the loss should fall, which is not so for a GAN or a policy.
 
 - `spike`: a loss or gradient norm that is the highest within 5 points and above the median of the 15 before it by 5
   times the noise (from the median jump between neighbours), and 4 times in logarithms. A train loss must also rise by

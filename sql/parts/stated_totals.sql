@@ -36,4 +36,4 @@ create or replace macro stated_totals() as table (
 );
 
 -- noqa: disable=PRS
-comment on macro table stated_totals is 'One row per run without a clock whose stated duration seems to cover all of it.';
+comment on macro table stated_totals is 'One row per run without a clock whose stated duration seems to cover it all.';

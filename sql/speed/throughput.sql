@@ -13,7 +13,7 @@ with sample_counts as (
     group by run_id, name, step
 ),
 
--- A list per run needs no sorting by name, as a window over its rows would.
+-- Each run becomes lists in step order, so that neighbours and the median need no window.
 ticks as (
     select
         run_id,

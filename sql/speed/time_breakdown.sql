@@ -44,7 +44,8 @@ tails as (
         coalesce(known_s - end_s, 0) as tail,
         least(tail, greatest((last_step - end_step) * pace, 0)) as tail_train,
         least(tail - tail_train, greatest(last_eval_s - end_s - tail_train, stated_tail, 0)) as tail_eval,
-        greatest(least(last_save_s - end_s, tail) - tail_train - tail_eval, 0) as tail_checkpoint
+        least(tail - tail_train - tail_eval, greatest(last_save_s - end_s - tail_train - tail_eval, 0))
+            as tail_checkpoint
     from runs
     left join interval_totals using (run_id, name)
     left join pauses using (run_id, name)
@@ -101,7 +102,7 @@ Where every interval holds an evaluation whose time is not stated, that time sta
 comment on column time_breakdown.run_id is 'The run.';
 comment on column time_breakdown.name is 'Its name.';
 comment on column time_breakdown.phase is '`startup`, `train`, `eval`, `checkpoint`, or `idle`: stalls, waits between
-launches, steps that were lost and replayed, and time after the last save.';
+launches, steps that were lost and replayed, and time after the last point or save.';
 comment on column time_breakdown.seconds is 'Time spent in it.';
 comment on column time_breakdown.share is 'Its part of the whole run, from 0 to 1. NULL where the whole is unknown.';
 comment on column time_breakdown.time_basis is '`stated` by the log, measured from `intervals`, or the `remainder` of a

@@ -108,3 +108,8 @@ def test_an_evaluation_logged_before_its_step_is_no_stall(lake):
     phases = lake.rows("select phase from throughput where step = 40 order by name")
     assert phases == [("stall",), ("stall",), ("eval",), ("eval",)]
     assert lake.rows("select name from anomalies order by name") == [("after",), ("after too",)]
+
+
+def test_time_after_the_last_point_is_no_save_unless_one_is_logged(lake):
+    timed(lake.run("a", duration_s=50), [10, 10, 10])
+    assert breakdown(lake) == approx({"train": 30, "idle": 20})
