@@ -242,6 +242,11 @@ def test_a_very_long_line_costs_no_other(filler, length):
     assert [1, 2, 3, 4, 5, 7] in [block.position.tolist() for block in log.blocks]
 
 
+def test_a_line_too_long_to_read_is_reported():
+    (log,) = registry.read(source(LOOP + "a loss of 1.5, " * 3000 + "\n"))[2]
+    assert [(problem.position, "too long" in problem.message) for problem in log.problems] == [(6, True)]
+
+
 def test_shuffled_scraps_of_logs_never_crash_the_reader():
     scraps = (
         "Epoch |step |loss: |val |test |acc=|lr |time |best |Fold |[|]|/|(|)|,|%|: | - |\t|\n|\n|\n|\n|1|2|30|0.5|"

@@ -22,7 +22,10 @@ def _times(kind: Kind) -> list[tuple[Column, Floats]]:
     for column in kind.columns:
         words = words_of(column.name)
         unit = column.unit or next((word for word in words[1:] if word in SECONDS), "")
-        is_whole = column.grain == "step" and not _PART.search(column.name) and "/" not in column.name
+        is_whole = (
+            column.grain == "step" and not _PART.search(column.name) and not _PER_STEP.search(column.name)
+        )
+        is_whole = is_whole and "/" not in column.name
         if (column.sense.is_time or "dt" in words) and is_whole and unit in SECONDS:
             found.append((column, column.values * SECONDS[unit]))
     return found
@@ -74,12 +77,9 @@ def _time_lead(lead: Kind) -> str | None:
         return f"{times[0][0].name!r} is taken as the length of each epoch"
     if lead.counter is None or lead.counts_samples:
         return None
-    for column in lead.columns:
-        rate = _PER_STEP.search(f"{column.name} {column.unit}")
-        if rate and column.grain == "step" and not _PART.search(column.name):
-            is_ms = "ms" in (rate[1].lower(), column.unit, *words_of(column.name))
-            lead.marks["step_seconds"] = column.values / 1000 if is_ms else column.values
-            return f"{column.name!r} is the time of one step"
+    if pace := _pace(lead):
+        lead.marks["step_seconds"] = pace[1]
+        return f"{pace[0].name!r} is the time of one step"
     is_every_step = len(lead) > 1 and (np.diff(lead.counter[:50]) == 1).mean() > 0.8
     has_data_time = any("data" in words_of(column.name) for column in lead.columns)
     for column, seconds in times:
@@ -91,15 +91,31 @@ def _time_lead(lead: Kind) -> str | None:
 
 
 def _borrow_time(others: list[Kind], lead: Kind) -> str | None:
-    """An epoch's time is often on a line of its own."""
-    if "logged_at" in lead.marks or not _is_per_epoch(lead):
+    """The time of a step or an epoch is often on a line of its own."""
+    if "logged_at" in lead.marks:
         return None
+    others = [kind for kind in others if not _is_evaluation(kind)]
+    for kind in others if lead.counter is not None and not lead.counts_samples else ():
+        if len(kind) == len(lead) and (pace := _pace(kind)):
+            lead.marks["step_seconds"] = pace[1]
+            return f"{pace[0].name!r}, on a line of its own, is the time of one step"
     for kind in others:
-        if len(lead) - 1 <= len(kind) <= len(lead) and not _is_evaluation(kind):
-            for column, seconds in _times(kind):
-                name = "elapsed" if _is_running(seconds, kind) else "duration"
-                lead.marks[name] = np.append(seconds, np.nan)[: len(lead)]
-                return f"{column.name!r}, on a line of its own, gives each epoch's {name} time"
+        pairs_off = _is_per_epoch(lead) and len(lead) - 1 <= len(kind) <= len(lead)
+        for column, seconds in _times(kind) if pairs_off or (len(kind) > 1 and _is_per_epoch(kind)) else ():
+            name = "elapsed" if _is_running(seconds, kind) else "duration"
+            timed = lead if pairs_off else kind
+            timed.marks[name] = np.append(seconds, np.nan)[: len(timed)]
+            return f"{column.name!r}, printed once an epoch, gives the {name} time"
+    return None
+
+
+def _pace(kind: Kind) -> tuple[Column, Floats] | None:
+    """Seconds per step, where a name or a unit says that it is that."""
+    for column in kind.columns:
+        rate = _PER_STEP.search(f"{column.name} {column.unit}")
+        if rate and column.grain == "step" and not _PART.search(column.name):
+            is_ms = "ms" in (rate[1].lower(), column.unit, *words_of(column.name))
+            return column, column.values / 1000 if is_ms else column.values
     return None
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from losslake.arrays import Floats, Mask, typical_gap
-from losslake.formats.text.kinds import Column, Count, Kind
+from losslake.formats.text.kinds import MOST_COUNTED, Column, Count, Kind
 
 _SAMPLE = 5000
 _BATCH_SIZES = {16, 32, 48, 64, 96, 128, 192, 256, 384, 512, 1024, 2048, 4096}
@@ -90,7 +90,7 @@ def _is_coarser(first: Count, second: Count) -> bool:
 
 def _moves_like_a_counter(count: Count, kind: Kind) -> bool:
     values = count.values[:_SAMPLE]
-    if not (np.abs(count.values) < 1e15).all() or (
+    if not (np.abs(count.values) < MOST_COUNTED).all() or (
         count.role != "epoch" and (values != np.floor(values)).any()
     ):
         return False

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from losslake.arrays import Ints, Mask
+from losslake.arrays import Floats, Ints, Mask
 from losslake.formats.text.cells import Cells
-from losslake.formats.text.kinds import Column, Count, Kind, join
+from losslake.formats.text.cues import have_training_words, worth_parsing
+from losslake.formats.text.kinds import MOST_COUNTED, Column, Count, Kind, join
 from losslake.formats.text.layout import Field, Layout
 from losslake.formats.text.parse import layouts_of
 from losslake.formats.text.shapes import Shapes
@@ -21,43 +22,24 @@ from losslake.formats.text.words import sense
 Declared = Callable[[str], tuple[str, Layout] | None]
 """Gives the rule's name and the layout of a template that a trainer declares."""
 
-_CUE = (
-    r"(?i)loss|cost|acc|epo|step|iter|batch|train|val|test|lr|learn|err|ppl|perplexity|reward|mse|mae|auc|prec|"
-    r"psnr|dice|iou|bleu|xent|nll|entropy|score|map|\bdev|\bep\b|\bit\b|f0|top-?0|"
-    "损失|误差|率|精度|轮|训练|損失|손실|perte|rdida|perda|verlust"
-)
-_DECIMAL = r"(?:0[.,]0|0e-0|\bnan\b|0 ?%)"
-_RECORD = (
-    rf"(?i)(?:loss|acc(?:ura|\b|[_@0])|cost|ppl|perplexity|reward|损失|误差|率|損失|손실|perte|rdida|perda|verlust)"
-    rf".{{0,80}}{_DECIMAL}|loss\W{{1,4}}0|0\.0+ (?:\w+ )?loss|(?:epo|iter|step|batch|episode|round|轮).*0.*{_DECIMAL}"
-    rf"|(?:train|val|test|learn|eval)\w{{0,8}}(?:-\w+|'s \w+)?\W{{1,4}}0+\.0"
-    rf"|(?:^|[^a-z])(?:[r]?mse|mae|auc|dice|m?iou|psnr|bleu|xent|nll|entropy|prec\w*|map|f0|top-?0|err\w*)\W{{1,4}}0+\.0"
-)
-_ROW = r"0\.0+%?[\s|,;]+-?0"
-_HEADER = "(?i)loss|epoch"
-_NUMBERED = "0|nan|inf|NaN|Inf"
+_ByLayout = dict[tuple[str | None, Layout], list[int]]
+"""Shapes, by the rule that declares them, if any, and their layout."""
+
 _FEWEST_REPEATS = 3
-_MANY_SHAPES = 1500
+_MOST_OPENINGS = 12
 _MOST_NAMES = 256
 _HOLE = pattern("<slot>")
 
 
-def may_hold_records(shapes: Shapes) -> bool:
-    """A quick look that spares most other text files the parsing of their lines."""
-    if shapes.matching(_RECORD).any():
-        return True
-    return bool(shapes.matching(_ROW).any() and shapes.matching(_HEADER).any())
-
-
 def gather(shapes: Shapes, declared: Declared | None = None) -> list[Kind]:
-    is_cued = shapes.matching(_CUE)
+    is_cued = have_training_words(shapes)
     by_template: dict[str, list[int]] = defaultdict(list)
-    for each in np.flatnonzero(_worth_reading(shapes, is_cued)).tolist():
+    for each in np.flatnonzero(worth_parsing(shapes, is_cued)).tolist():
         if len(shapes.shapes[each]) <= LONGEST_LINE:
             by_template[template_of(shapes.shapes[each]).text].append(each)
     rows, in_tables = table_rows(shapes, by_template)
     kinds = [_cut(shapes, layout, ids, lines) for layout, ids, lines in rows]
-    by_layout: dict[tuple[str | None, Layout], list[int]] = defaultdict(list)
+    by_layout: _ByLayout = defaultdict(list)
     counts, cued = shapes.counts.tolist(), is_cued.tolist()
     for template, ids in by_template.items():
         if declared and (found := declared(template)):
@@ -65,11 +47,23 @@ def gather(shapes: Shapes, declared: Declared | None = None) -> list[Kind]:
         elif template not in in_tables and (cued[ids[0]] or sum(counts[i] for i in ids) >= _FEWEST_REPEATS):
             for layout in layouts_of(template):
                 by_layout[None, layout] += ids
-    for (rule, layout), ids in by_layout.items():
+    for (rule, layout), ids in _without_chatter(by_layout).items():
         if rule or _is_promising(layout, sum(counts[each] for each in ids)):
             ids.sort()
             kinds.append(replace(_cut(shapes, layout, ids, shapes.lines_of(ids)), rule=rule))
     return join_variants(kinds)
+
+
+def _without_chatter(by_layout: _ByLayout) -> _ByLayout:
+    """Opening words that are ever different, such as a file's name, do not set lines apart."""
+    openings: dict[Layout, int] = defaultdict(int)
+    for _, layout in by_layout:
+        openings[layout._replace(opening="")] += 1
+    merged: _ByLayout = defaultdict(list)
+    for (rule, layout), ids in by_layout.items():
+        plain = layout._replace(opening="")
+        merged[rule, plain if openings[plain] > _MOST_OPENINGS else layout] += ids
+    return merged
 
 
 def bare_bars(shapes: Shapes) -> Kind | None:
@@ -81,18 +75,6 @@ def bare_bars(shapes: Shapes) -> Kind | None:
             by_layout[Layout(bar=state.bar, bar_clock=state.bar_clock)].append(each)
     kinds = [_cut(shapes, layout, ids, shapes.lines_of(ids)) for layout, ids in by_layout.items()]
     return join(kinds) if kinds else None
-
-
-def _worth_reading(shapes: Shapes, is_cued: Mask) -> Mask:
-    """Among very many shapes, as in a log that prints samples, prose is passed over."""
-    has_number = shapes.matching(_NUMBERED)
-    if has_number.sum() <= _MANY_SHAPES:
-        return has_number
-    is_record = shapes.matching(r"0\.0|0e-0|0/0|(?i:epoch|step|iter)\W{0,8}0")
-    is_prose = shapes.matching(r"(?: [a-z]+,?){10}")
-    return has_number & (
-        (shapes.counts > 1) | (is_record & ~is_prose & (is_cued | ~shapes.matching("[a-z]{3}")))
-    )
 
 
 def _is_promising(layout: Layout, count: int) -> bool:
@@ -112,9 +94,10 @@ def _cut(shapes: Shapes, layout: Layout, ids: list[int], lines: Ints) -> Kind:
     kind = Kind(layout, lines, [column for each in layout.fields for column in _columns(cells, each)])
     for counter in (*layout.counters, *([layout.bar] if layout.bar else [])):
         totals = None if counter.total is None else cells.numbers(counter.total)
-        kind.counts.append(
-            Count(counter.role, counter.label, cells.numbers(counter.slot), totals, counter.is_bare)
-        )
+        values = cells.numbers(counter.slot)
+        if counter.total is not None or counter is layout.bar:
+            values, totals = _countable(values), None if totals is None else _countable(totals)
+        kind.counts.append(Count(counter.role, counter.label, values, totals, counter.is_bare))
     if shapes.text.times is not None:
         kind.marks["logged_at"] = shapes.text.times[lines]
     elif layout.stamp is not None:
@@ -122,6 +105,10 @@ def _cut(shapes: Shapes, layout: Layout, ids: list[int], lines: Ints) -> Kind:
     if layout.bar_clock is not None:
         kind.marks["bar_clock"] = cells.seconds(layout.bar_clock)
     return kind
+
+
+def _countable(values: Floats) -> Floats:
+    return np.where(np.abs(values) < MOST_COUNTED, values, np.nan)
 
 
 def _columns(cells: Cells, field: Field) -> Iterator[Column]:
@@ -134,8 +121,7 @@ def _columns(cells: Cells, field: Field) -> Iterator[Column]:
     else:
         values = cells.numbers(field.slot)
     if field.out_of is not None:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            values = values / cells.numbers(field.out_of)
+        values = values / cells.numbers(field.out_of)
     averages = None if field.average is None else cells.numbers(field.average)
     for name, stated in _names(cells, field.label):
         unit = "s" if field.is_clock else field.unit

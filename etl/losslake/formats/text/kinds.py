@@ -10,6 +10,9 @@ from losslake.formats.model import Block, Grain, Series, Split
 from losslake.formats.text.layout import Layout
 from losslake.formats.text.words import SECONDS, Role, Sense, sense
 
+MOST_COUNTED = 1e15
+"""A larger number is no count of anything."""
+
 _SHORT_SPLIT = re.compile(r"^.[_ -]?")
 
 

@@ -40,7 +40,7 @@ def find_losses(kinds: list[Kind], problems: list[Problem]) -> None:
         named = [entry for entry in own if quantity_of(entry.column) == "loss"]
         if named and split == "train":
             found, why = _unnamed_summary(own, named[0]), "it follows the loss of the batches"
-        elif named and not (named[0].kind.layout.is_aside and named[0].size < own[0].size):
+        elif named and not _is_incidental(named[0], own[0]):
             continue
         else:
             found, why = _likely_loss([entry for entry in own if entry not in named], training)
@@ -50,6 +50,11 @@ def find_losses(kinds: list[Kind], problems: list[Problem]) -> None:
             _promote(found, entries)
             message = f"{found.column.name!r} is taken for the {split} loss, though not so named: {why}"
             problems.append(Problem("warning", message, int(found.lines[0]) + 1))
+
+
+def _is_incidental(loss: Entry, densest: Entry) -> bool:
+    """Whether a loss is only mentioned, on saving or at the end, while another series runs throughout."""
+    return (loss.kind.layout.is_aside and loss.size < densest.size) or loss.size == 1 < densest.size - 1
 
 
 def _set_costs_aside(entries: list[Entry]) -> None:

@@ -45,6 +45,7 @@ _OPEN_PHRASE = re.compile(r"(?i)\b(?:the|of|on|for|at|over|last|class|top|layer|
 _NUMBERED = re.compile(r"(?i)\b(?:top|class|layer|task|group)$")
 _WORDS_THEN_VALUE = pattern(r"[^,;|\t]{0,60}?(?:[:=]| is| to) ?$")
 _ASIDE = re.compile(r"(?i)\b(?:sav(?:e|ed|ing)|checkpoint|final|load(?:ed|ing)?|restor\w+|resum\w+)\b|保存")
+_COUNTER_NAME = re.compile(r"(?i)(?:(?:global|total|epoch|batch|step) )?\S+$")
 _SPACED = re.compile(r"[\w.]+")
 _DECIMAL_COMMA = pattern(r",(<whole>)(?!,#)")
 _LONGEST_OPENING = 40
@@ -216,7 +217,8 @@ class _Scan:
         if self.is_echoing or (self.fields and self.fields[-1].is_echo and self.counters):
             return  # the epoch of an earlier best
         total = slot_of(number["more"].rstrip("%")[-1]) if number["more"] else None
-        self.counters.append(Counter(role, label, slot_of(number["value"]), total, is_bare))
+        name = _COUNTER_NAME.search(label)
+        self.counters.append(Counter(role, name[0] if name else "", slot_of(number["value"]), total, is_bare))
         if number["bracketed"] and not number["share"] and is_a(number["bracketed"], "whole"):
             self.counters.append(Counter("unnamed", "", slot_of(number["bracketed"])))
 
@@ -233,7 +235,11 @@ class _Scan:
             return comma.end()
         if gap.rstrip().endswith(("[", "(")) and (listed := _LIST.match(number.string, end)):
             more, end = [each for each in listed[0] if each > "\uffff"], listed.end()
-        elif more and not shared_labels(label, len(more) + 1) and is_a(more[0], "whole"):
+        elif (
+            more
+            and is_a(more[0], "whole")
+            and not (is_a(value, "clock") or shared_labels(label, len(more) + 1))
+        ):
             if number["share"]:
                 self._add(Field(label, slot_of(number["bracketed"]), unit="%"))
             else:

@@ -4,16 +4,15 @@ import numpy as np
 
 from losslake.formats.model import Log, Problem
 from losslake.formats.text.counters import counts_samples
-from losslake.formats.text.kinds import Column, Kind
+from losslake.formats.text.kinds import MOST_COUNTED, Column, Kind
 
-_MOST_STEPS = 1e15
 _BATCH_SIZE_NAMES = ("batch_size", "batch size", "batchsize", "train_batch_size")
 
 
 def convert_samples(kinds: list[Kind], log: Log, samples: float | None) -> None:
     """A count of samples is no step. `samples` is the size of the training set, where the log states it."""
     sizes = [value for name, value in log.params.items() if name.lower() in _BATCH_SIZE_NAMES]
-    size = next((value for value in sizes if type(value) is int and 0 < value < _MOST_STEPS), None)
+    size = next((value for value in sizes if type(value) is int and 0 < value < MOST_COUNTED), None)
     for kind in kinds:
         batch, totals = kind.marks.get("batch"), kind.marks.get("batches")
         if (
@@ -54,7 +53,7 @@ def note_plan(kinds: list[Kind], lead: Kind, log: Log) -> None:
     planned = lead.planned.get("step") if is_global else None
     if not is_global and epochs and "batches" in lead.marks:
         planned = epochs * lead.marks["batches"][-1]
-    if planned and 0 < planned < _MOST_STEPS:
+    if planned and 0 < planned < MOST_COUNTED:
         log.planned_steps = log.planned_steps or int(planned)
     if step is not None and log.planned_steps and (step > log.planned_steps).any():
         log.planned_steps = None  # a later launch went further

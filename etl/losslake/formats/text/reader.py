@@ -8,7 +8,7 @@ import numpy as np
 
 from losslake.arrays import Ints
 from losslake.decode import Source
-from losslake.formats.model import EventKind, Log
+from losslake.formats.model import EventKind, Log, Problem
 from losslake.formats.text import (
     clock,
     counters,
@@ -22,10 +22,12 @@ from losslake.formats.text import (
     select,
     splits,
 )
-from losslake.formats.text.gather import gather, may_hold_records
+from losslake.formats.text.cues import may_hold_records
+from losslake.formats.text.gather import gather
 from losslake.formats.text.kinds import Kind
 from losslake.formats.text.settings import read_settings, scalar
 from losslake.formats.text.shapes import Shapes, shapes_of
+from losslake.formats.text.template import LONGEST_LINE
 from losslake.formats.text.variants import join_gap_fillers
 
 _MOST_SETTING_LINES = 20_000
@@ -66,6 +68,7 @@ class Reading:
         return float(value) if isinstance(value, int | float) and 0 < value < 1e18 else None
 
 
+@np.errstate(all="ignore")  # a log is full of NaN and infinity, and no warning about them helps
 def read_text(source: Source) -> Reading | None:
     shapes = shapes_of(source)
     reading = begin(source, gather(shapes), "text") if may_hold_records(shapes) else None
@@ -89,13 +92,26 @@ def begin(source: Source, kinds: list[Kind], format_name: str) -> Reading | None
     for kind in kinds:
         is_setting[kind.lines[: np.searchsorted(kind.lines, first)]] = False
     params = read_settings(shapes.line(line) for line in np.flatnonzero(is_setting).tolist())
-    log = Log(format_name, params=params | figures)
+    log = Log(format_name, params=params | figures, problems=_too_long(shapes, first))
     return Reading(source, shapes, kinds, log, first, [kind.lines for kind in kinds])
+
+
+def _too_long(shapes: Shapes, first: int) -> list[Problem]:
+    ids = [
+        at for at, shape in enumerate(shapes.shapes) if len(shape) > LONGEST_LINE and b"loss" in shape.lower()
+    ]
+    lines = [line for line in shapes.lines_of(ids).tolist() if line > first] if ids else []
+    message = (
+        f"{len(lines):,} lines mention a loss but are too long to read, at over {LONGEST_LINE >> 10} KiB"
+    )
+    return [Problem("warning", message, lines[0] + 1)] if lines else []
 
 
 def complete(reading: Reading, wordings: Mapping[EventKind, str]) -> bool:
     """Infer all that no rule declares, and fill in the log. False if no curve is left."""
     log, kinds = reading.log, reading.kinds
+    for kind in kinds:
+        kind.columns = [column for column in kind.columns if column.stated is None or column.stated.any()]
     lending.lend_epochs(kinds)
     kinds = splits.assign(reading.shapes, kinds, log.problems)
     is_keras = b"Train on 0" in reading.shapes.joined

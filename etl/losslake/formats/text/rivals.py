@@ -1,7 +1,7 @@
 """Where several statements print one quantity, choose the curve and name the others for what they are."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -100,7 +100,7 @@ def _winner(entries: list[Entry], lead: Kind | None = None) -> Entry:
     if not is_training and lead is not None:
         entries = [entry for entry in entries if not _comes_in_runs(entry, lead)] or entries
     most = max(entry.size for entry in entries)
-    crowded = {entry.kind for entry in entries if sum(other.kind is entry.kind for other in entries) > 1}
+    crowded = {kind for kind, count in Counter(entry.kind for entry in entries).items() if count > 1}
 
     def faults(entry: Entry) -> tuple[int, ...]:
         kind, column = entry

@@ -21,10 +21,11 @@ def records_among(kinds: list[Kind]) -> tuple[list[Kind], dict[str, Scalar]]:
     if not proofs:
         return [], {}
     spine = all_lines([kind for kind in proofs if kind.rule] or proofs)
+    proven = set(proofs)
     kept: list[Kind] = []
     figures: dict[str, Scalar] = {}
     for kind in kinds:
-        if kind not in proofs:
+        if kind not in proven:
             kind = _after_settings(kind, int(spine[0]))
             if not len(kind):
                 continue
@@ -62,53 +63,53 @@ def _says_loss(column: Column) -> bool:
 
 
 def _proves_training(kind: Kind, has_epochs: bool) -> bool:
-    """Only a measure counts: no time, no count and no loss in percent, which is one of packets."""
-    measures = [
-        column
-        for column in kind.columns
-        if column.grain == "step" and not column.sense.is_time and column.unit in ("", "%", "dB")
-        if not (column.sense.is_loss and column.unit)
-        if column.is_real or (column.sense.canonical == "loss" and column.is_marked and len(kind) > 2)
-    ]
-    is_counted = kind.has_own_epoch or kind.counter is not None
-    is_named = is_counted and any(
+    """The less its words say, the more lines it takes."""
+    measures = [column for column in kind.columns if _is_measure(column, kind)]
+    losses = [column for column in measures if _says_loss(column)]
+    outcomes = [column for column in measures if column.sense.is_outcome]
+    counters = [kind.marks[name] for name in ("epoch", "step", "batch") if name in kind.marks]
+    is_named = bool(counters) and any(
         count.role != "unnamed" and count.label.lower() not in ("e", "b", "i") for count in kind.counts
     )
-    losses = [column for column in measures if _says_loss(column)]
+    is_moving = kind.is_bar or any(_varies(counter) for counter in counters)
+    # One line: a loss beside a named counter.
     if losses and (is_named or kind.is_bar):
         return True
-    if len(kind) < 2:
-        return False
-    is_moving = kind.is_bar or any(
-        _varies(kind.marks[name]) for name in ("epoch", "step", "batch") if name in kind.marks
+    # Two: a loss or a score as a counter moves. Solvers iterate on an error too.
+    is_telling = any(
+        c.sense.is_loss
+        or c.split
+        or c.sense.canonical
+        or _names_epochs(kind)
+        or (is_named and "err" not in c.sense.core)
+        for c in outcomes
     )
-    outcomes = [column for column in measures if column.sense.is_outcome]
-    is_telling = _names_epochs(kind) or any(c.sense.is_loss or c.split or c.sense.canonical for c in outcomes)
-    if (
-        outcomes
-        and (is_moving or has_epochs)
-        and (is_telling or (is_named and any("err" not in c.sense.core for c in outcomes)))
-    ):
+    if len(kind) > 1 and is_telling and (is_moving or has_epochs):
         return True
     if len(kind) < 3:
         return False
-    if any(
-        _varies(c.points) for c in losses if c.sense.canonical or c.split or (c.is_marked and len(kind) > 9)
-    ):
+    # Three: a loss or a training score that changes, with no counter.
+    plain = [c for c in losses if c.sense.canonical or c.split or (c.is_marked and len(kind) > 9)]
+    plain += [c for c in outcomes if c.sense.canonical and c.sense.split == "train" and len(kind) > 4]
+    if any(_varies(column.points) for column in plain):
         return True
-    if any(
-        _varies(c.points)
-        for c in outcomes
-        if c.sense.canonical and c.sense.split == "train" and len(kind) > 4
-    ):
-        return True
+    # Or anything that changes by the epoch, beside a learning rate, or under a split's bare name.
     others = [column for column in measures if column.sense.canonical != "lr" and _varies(column.points)]
     has_rate = is_named and any(column.sense.canonical == "lr" for column in measures)
-    return (
-        is_moving
-        and bool(others)
-        and (_names_epochs(kind) or has_rate or any(c.sense.split and not c.sense.core for c in others))
-    )
+    has_split = any(column.sense.split and not column.sense.core for column in others)
+    return is_moving and bool(others) and (_names_epochs(kind) or has_rate or has_split)
+
+
+def _is_measure(column: Column, kind: Kind) -> bool:
+    """No time, no count, and no loss in percent, which is one of packets."""
+    meant = column.sense
+    if (
+        column.grain != "step"
+        or meant.is_time
+        or column.unit not in (("",) if meant.is_loss else ("", "%", "dB"))
+    ):
+        return False
+    return column.is_real or (meant.canonical == "loss" and column.is_marked and len(kind) > 2)
 
 
 def _varies(values: np.ndarray) -> bool:

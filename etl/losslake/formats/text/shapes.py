@@ -81,12 +81,15 @@ class Shapes:
         per mask, and the row of each line.
         """
         of_line = self._mask_of_line[lines]
-        is_used = np.zeros(len(self._shape_of_mask), bool)
-        is_used[of_line] = True
-        masks = np.flatnonzero(is_used)
+        if len(lines) < len(self._shape_of_mask):
+            masks, rows = np.unique(of_line, return_inverse=True)
+        else:  # without sorting
+            is_used = np.zeros(len(self._shape_of_mask), bool)
+            is_used[of_line] = True
+            masks, rows = np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[of_line]
         in_shape = edges[np.searchsorted(shapes, self._shape_of_mask[masks])]
         table = self._kept[self._squeezed_starts[masks, None] + in_shape] - self._mask_starts[masks, None]
-        return table, (np.cumsum(is_used) - 1)[of_line]
+        return table, rows
 
 
 _KNOWN: WeakKeyDictionary[Source, Shapes] = WeakKeyDictionary()

@@ -1,6 +1,7 @@
 """Find the split of lines that do not name one, from the headings above them and from their counters."""
 
 import re
+from collections import defaultdict
 
 import numpy as np
 
@@ -18,6 +19,7 @@ _NO_HEADING = re.compile(
     r"(?i)\b(?:sav|load|writ|finish|done|complet|end|took|skip|warn|best)"
     r"|[/\\]\w+[/\\]|\.py|\.cc|(?<!%)[a-z_]=|^\s*\w+: \w+\s*$"
 )
+_MOST_ALIKE = 20
 _NONE = -1
 
 
@@ -74,11 +76,15 @@ def assign(shapes: Shapes, kinds: list[Kind], problems: list[Problem]) -> list[K
     main = max(
         trainers, key=lambda kind: (_has_loss(kind), kind.counter is not None, len(kind), -kind.lines[0])
     )
-    result = [kind for kind in kinds if kind not in unsure]
+    result = [kind for kind in kinds if kind.rule or not _is_unsure(kind)]
+    # A heading is spent on the first result below it, so a second loss after it is not an evaluation's.
+    stating: dict[str, list[Kind]] = defaultdict(list)
+    for kind in kinds:
+        for core in _outcomes(kind) if kind.counter is None else ():
+            stating[core].append(kind)
     for kind in unsure:
-        stops = all_lines(
-            [other for other in kinds if other is kind or other is main or _answers_too(other, kind)]
-        )
+        alike = (other for core in _outcomes(kind) for other in stating[core][:_MOST_ALIKE])
+        stops = all_lines(list({kind, main, *alike}))
         if kind.counter is not None and (kind.is_bar or kind is main or pass_starts(kind).mean() < 0.6):
             which = _by_pass(kind, headings.above(kind.lines, stops), kind is main, problems)
         else:
@@ -92,13 +98,10 @@ def assign(shapes: Shapes, kinds: list[Kind], problems: list[Problem]) -> list[K
     return sorted(result, key=lambda kind: kind.lines[0])
 
 
-def _answers_too(other: Kind, kind: Kind) -> bool:
-    """A heading is spent on the first result below it, so a second loss after it is not an evaluation's."""
-    if other.counter is not None or not other.has_outcome:
-        return False
-    return not {c.sense.core for c in other.columns if c.sense.is_outcome}.isdisjoint(
-        c.sense.core for c in kind.columns
-    )
+def _outcomes(kind: Kind) -> set[str]:
+    return {
+        column.sense.core for column in kind.columns if column.sense.is_outcome and column.grain != "echo"
+    }
 
 
 def _is_unsure(kind: Kind) -> bool:

@@ -27,6 +27,7 @@ _ANY_GAP = re.compile(r"[\s|,;]+")
 _PREFIX = pattern(r"^[\[(]?<stamp>[\])]?[\s:|-]*")
 _PADDED_TOTAL = pattern(r"(#) ?/ (#)")
 _NUMBER = pattern("<value>")
+_NEIGHBOURS = pattern(r"<value>(?:%|[a-zA-Z]{1,3})?[\s|,;]{1,6}<value>")
 _HOLE = pattern("<slot>")
 _PROSE = {"the", "of", "is", "to", "and", "for", "with"}
 
@@ -79,7 +80,7 @@ def _cells_text(message: Message) -> str:
 
 @lru_cache(maxsize=1 << 14)
 def _row(template: str) -> _Row | None:
-    if len(template) > _WIDEST or len(_NUMBER.findall(template)) < 2:
+    if len(template) > _WIDEST or not _NEIGHBOURS.search(template):
         return None
     message = messages(template)[0]
     text = _PADDED_TOTAL.sub(r"\1/\2", _cells_text(message))

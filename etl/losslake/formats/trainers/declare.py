@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
+import numpy as np
+
 from losslake.decode import Source
 from losslake.formats.model import EventKind, Log, Split, TokenBasis
 from losslake.formats.text import events
@@ -93,6 +95,7 @@ class Trainer:
 
         return declared
 
+    @np.errstate(all="ignore")
     def read(self, name: str, source: Source) -> Reading | None:
         kinds = gather(shapes_of(source), self._declared)
         lines = {line.name: line for line in self.lines}

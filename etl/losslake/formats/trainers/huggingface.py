@@ -57,7 +57,7 @@ def _find_steps(reading: Reading, training: Kind) -> None:
     total = reading.stated(rb"Total optimization steps = ([\d,]+)") or (
         bar and float(bar.marks["batches"][-1])
     )
-    log.planned_steps = int(total) if total else None
+    log.planned_steps = int(total) if total and total > 0 else None
     if (
         bar
         and (np.diff(_shown(bar, training, "step")) != 0).sum() >= 0.8 * (len(training) - 1)
@@ -74,7 +74,9 @@ def _find_steps(reading: Reading, training: Kind) -> None:
     # The bar is on another stream, so it can be missing or far from the dicts.
     epochs = reading.stated(rb"Num Epochs = ([\d,]+)")
     last = training.marks["epoch"][-1] if "epoch" in training.marks else 0
-    epochs = epochs or (round(last) if log.status == "finished" and abs(last - round(last)) < 0.05 else None)
+    epochs = epochs or (
+        float(np.rint(last)) if log.status == "finished" and abs(last - np.rint(last)) < 0.05 else None
+    )
     if total and epochs and (steps := _regular_steps(training, total / epochs)) is not None:
         training.marks["step"], log.step_basis = steps, "derived"
         for kind in kinds:
