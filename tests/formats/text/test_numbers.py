@@ -6,10 +6,10 @@ from datetime import datetime
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import points, read_text
 
 from losslake.decode import Source
 from losslake.formats import registry
+from support import points, read_text
 
 
 def losses(texts):

@@ -2,14 +2,15 @@
 
 import json
 import random
+import re
 
 import pytest
-from support import loop_lines, points, read_text
 
 from losslake.decode import Source
 from losslake.errors import LogError, NotALogError, UsageError
 from losslake.formats import registry
 from losslake.formats.text import explain, pattern_format
+from support import loop_lines, points, read_text
 
 LOOP = loop_lines(range(10, 60, 10))
 
@@ -130,6 +131,11 @@ def test_components_without_a_total_keep_their_names(tmp_path):
     assert set(frames["metrics"]["metric"]) == {"D_loss", "G_loss"}
 
 
+def test_a_number_in_a_name_is_not_the_value(tmp_path):
+    frames = read_text(tmp_path, "job.out", repeated("epoch {n} Loss 1: {x:.3f} Loss 2: 1{x:.3f}"))
+    assert (points(frames, "Loss_1")[0], points(frames, "Loss_2")[0]) == ((1, 0.333), (1, 10.333))
+
+
 def test_a_boosters_data_sets(tmp_path):
     text = repeated("[{n}]\tvalidation_0-auc:{x:.3f}\tvalidation_1-auc:0.5{n}")
     series = read_text(tmp_path, "job.out", text)["metrics"].select("split", "dataset", "metric").unique()
@@ -150,6 +156,13 @@ def test_a_table_whose_rows_are_bars(tmp_path):
     frames = read_text(tmp_path, "job.out", text)
     assert points(frames, "box_loss") == [(9, 0.19), (18, 0.29), (27, 0.39)]
     assert points(frames, "mAP50-95", "eval") == [(9, 0.11), (18, 0.21), (27, 0.31)]
+
+
+def test_lines_without_a_step_that_every_rank_prints_count_once(tmp_path):
+    twice = "".join(f"loss: {value}\n" * 2 for value in (0.75, 0.5, 0.25, 0.125))
+    assert len(points(read_text(tmp_path, "ranks.out", twice))) == 4
+    stuck = "".join(f"loss: {value}\n" for value in (0.75, 0.5, 0.5, 0.25, 0.25, 0.25, 0.25))
+    assert len(points(read_text(tmp_path, "stuck.out", stuck))) == 7
 
 
 def test_each_fold_is_a_run(tmp_path):
@@ -248,10 +261,11 @@ def test_a_line_too_long_to_read_is_reported():
 
 
 def test_shuffled_scraps_of_logs_never_crash_the_reader():
-    scraps = (
-        "Epoch |step |loss: |val |test |acc=|lr |time |best |Fold |[|]|/|(|)|,|%|: | - |\t|\n|\n|\n|\n|1|2|30|0.5|"
-        "-1e-3|nan|inf|1,000|00:01|s |2031-13-04 09:00:00 |%|█| 3/9 [00:01<00:02, |Saving model |损失|'|{|1e999"
-    ).split("|")
+    scraps = re.findall(
+        "[^;]+",
+        "Epoch ;step ;loss: ;val ;test ;acc=;lr ;time ;best ;Fold ;[;];/;(;);,;%;: ; - ;|;\t;\n;\n;1;2;30;0.5;"
+        "-1e-3;nan;inf;1,000;00:01;s ;2031-13-04 09:00:00 ;%|█|; 3/9 [00:01<00:02, ;Saving model ;损失;';{",
+    )
     chance = random.Random(5)
     read = 0
     for _ in range(150):

@@ -1,6 +1,7 @@
 """One small training, printed in many styles, must give the same curves."""
 
 import pytest
+
 from support import points, read_text
 
 EPOCHS, BATCHES, LOGGED = 4, 50, (10, 20, 30, 40, 50)
@@ -123,6 +124,10 @@ BY_BATCH = {
         "03/04 09:0{e}:55 - mmengine - INFO - Epoch(val) [{e}][5/9]    eta: 0:00:01  time: 0.1000\n"
         "03/04 09:0{e}:56 - mmengine - INFO - Epoch(val) [{e}][9/9]    loss: {v}  accuracy/top1: {a:.4f}",
     ),
+    "same line": ("", "step {s}, loss {l}, acc 0.5", "\nEvaluation:\nstep {s}, loss {v}, acc 0.75\n"),
+    "step inside": ("", "Train loss {s} {l} Grad Norm 1.5 2.5s/it", "Validation loss {s}:  {v}"),
+    "two lists": ("", "step {s} (loss, acc) = ({l}, 0.5)", "Valid loss, acc: {v}, {a:.2f}"),
+    "darknet": ("", " {s}: {l}, {t} avg loss, 0.001000 rate, 3.25 seconds, {s}0 images", "val loss {v}"),
     "heading": ("Training...", "Epoch {e} batch {b}/50 loss {l}", "Evaluating...\nloss: {v} acc: {a:.2f}"),
 }
 
@@ -210,7 +215,7 @@ def test_a_bars_final_state_is_its_point(tmp_path, style, redraw):
     for e in range(1, EPOCHS + 1):
         known = {"e": e, "v": held_out_loss(e), "l": batch_loss(e, 50)}
         states = [state.format(**known | {"b": b, "p": 2 * b, "l": batch_loss(e, b)}) for b in LOGGED]
-        text += f"{heading.format(**known)}\n{redraw.join([states[0], *states])}{redraw}{closing.format(**known)}\n"
+        text += f"{heading.format(**known)}\n{redraw.join([states[0], *states, closing.format(**known)])}\n"
     frames = read_text(tmp_path, "job.out", text)
     assert points(frames) == [(50 * e, batch_loss(e, 50)) for e in range(1, EPOCHS + 1)]
     assert points(frames, split="eval") == list(zip((50, 100, 150, 200), HELD_OUT, strict=True))

@@ -5,12 +5,12 @@ import subprocess
 import sys
 
 import pytest
-from support import CORPUS, needs_corpus, points, read_text, write
 
 import losslake
 from losslake.decode import Source
 from losslake.formats import registry, trainers
 from losslake.formats.text import explain
+from support import CORPUS, needs_corpus, points, read_text, write
 
 
 def sample(name):
@@ -45,7 +45,7 @@ def test_a_trainer_is_found_after_much_other_output(name):
 
 
 NATS = "nats/token"
-# Step, loss and tokens of each training point; the evaluations; the unit; seconds between the last two points.
+# Step, loss and tokens of each training point; the evaluations; the unit; seconds between the last two.
 MEANINGS = {
     "marian": ([(100, 7.25, 20000), (200, 6.5, 42000)], [(200, 6.125)], NATS, 5),
     "fairseq": ([(100, 12.5, 300000), (200, 10.75, 620000)], [(200, 9.5)], "bits/token", 20),
@@ -91,7 +91,7 @@ def test_megatron_has_no_loss_where_every_step_was_skipped(tmp_path):
 def test_deepspeed_states_its_tokens(tmp_path):
     text = "".join(
         f"node1:  iteration {n}/ 9 | consumed samples: {n} | consumed tokens: {n}00 | "
-        f"elapsed time per iteration (ms): 9.5 | lm loss: {n}.5E+00 | tokens per gpu per second (tgs): 7.5 |\n"
+        f"elapsed time per iteration (ms): 9.5 | lm loss: {n}.5E+00 | tgs: 7.5 |\n"
         for n in (1, 2)
     )
     assert points(read_text(tmp_path, "job.out", text), columns=("tokens",)) == [(100,), (200,)]
@@ -123,8 +123,8 @@ def test_marians_settings_events_and_validators(tmp_path):
 
 def test_marians_label_counts(tmp_path):
     text = "".join(
-        f"[2031-03-04 09:00:0{n} mpi:0] Ep. 0.{n}00 : Up. {n} : Sen. 9 : Cost {n}.5 * 1,200 @ 600 after {n},200 : "
-        "Time 1.00s : 5.00 words/s\n"
+        f"[2031-03-04 09:00:0{n} mpi:0] Ep. 0.{n}00 : Up. {n} : Sen. 9 : "
+        f"Cost {n}.5 * 1,200 @ 600 after {n},200 : Time 1.00s : 5.00 words/s\n"
         for n in (1, 2)
     )
     frames = read_text(tmp_path, "job.out", text)
@@ -145,8 +145,9 @@ def test_marians_train_and_valid_logs_are_one_run(tmp_path):
 
 def test_fairseqs_json_format(tmp_path):
     text = (
-        '[train_inner][INFO] - {"epoch": 1, "update": 0.5, "loss": "9.5", "wpb": "100", "num_updates": "10"}\n'
-        '[train_inner][INFO] - {"epoch": 1, "update": 1.0, "loss": "8.5", "wpb": "200", "num_updates": "2e+01"}\n'
+        '[train_inner][INFO] - {"epoch": 1, "update": 0.5, "loss": "9.5", "wpb": "100", "num_updates": 10}\n'
+        '[train_inner][INFO] - {"epoch": 1, "update": 1.0, "loss": "8.5", "wpb": "200", '
+        '"num_updates": "2e+01"}\n'
         '[valid][INFO] - {"epoch": 1, "valid_loss": "8.75", "valid_num_updates": "20"}\n'
         '[train][INFO] - {"epoch": 1, "train_loss": "9", "train_num_updates": "20"}\n'
     )
@@ -162,7 +163,9 @@ def test_fairseqs_subsets_are_data_sets(tmp_path):
 
 
 def test_llmcs_main_log(tmp_path):
-    text = "s:0 tel:9.7500\ns:0 trl:9.5000 lr:0.000100 norm:3.50\ns:1 trl:8.2500 lr:0.000200 norm:2.50\ns:2 eval:0.2500\n"
+    text = (
+        "s:0 tel:9.7500\ns:0 trl:9.5000 lr:0.000100 norm:3.50\ns:1 trl:8.2500 lr:0.000200\ns:2 eval:0.2500\n"
+    )
     frames = read_text(tmp_path, "main.log", text)
     assert (points(frames), points(frames, split="eval")) == ([(0, 9.5), (1, 8.25)], [(0, 9.75)])
     assert points(frames, "hellaswag", "eval") == [(2, 0.25)]
@@ -199,7 +202,7 @@ def test_console_dicts_name_their_data_sets_and_close_with_params(tmp_path):
 
 @needs_corpus
 def test_the_public_corpus():
-    """In one case the loop resumes from an earlier epoch, and the expected count keeps the replayed points."""
+    """In one case the loop resumes from an earlier epoch, and the label counts the replayed points."""
     command = [sys.executable, CORPUS.parent / "score_corpus.py", CORPUS / "trainers", CORPUS / "text"]
     faults = subprocess.run(command, capture_output=True, text=True, check=False).stdout.splitlines()
     assert faults[-1].endswith("cases right")

@@ -14,8 +14,8 @@ FIRST_REAL_TIME = 1e8
 """Seconds since 1970. An earlier timestamp had no year."""
 
 _ZEROED = bytes.maketrans(b"123456789", b"000000000")
-_PART = re.compile(rb"(0+(?:\.0+)?) ?([a-z]?)")
-_UNIT_SECONDS = {b"d": 86400, b"h": 3600, b"m": 60, b"s": 1}
+_PART = re.compile(rb"(0+(?:\.0+)?) ?(ms|[a-z]?)")
+_UNIT_SECONDS = {b"d": 86400, b"h": 3600, b"m": 60, b"s": 1, b"ms": 0.001}
 _MONTHS = [b"Jan", b"Feb", b"Mar", b"Apr", b"May", b"Jun", b"Jul", b"Aug", b"Sep", b"Oct", b"Nov", b"Dec"]
 _DATE_ORDERS = {0: ["ymd"], 2: ["mdy", "dmy"], None: ["ymd", "mdy", "dmy"]}
 """By the place of a year of four digits."""

@@ -124,7 +124,7 @@ def _is_sum(entry: Entry) -> bool:
     others = [
         column.values[:50]
         for column in entry.kind.columns
-        if column is not entry.column and column.grain == "step" and column.is_real
+        if column is not entry.column and column.grain == "step"
         if not column.sense.is_time and column.sense.canonical != "lr"
     ]
     if len(others) < 2:

@@ -39,6 +39,7 @@ _COUNTED_THEN_VALUE = pattern(
     r"(?i) ?((?:training |evaluation |mini-?)?(?:epoch|step|iter|iteration|batch|update|example|sample)e?s?)?"
     r"(?=(?: is| ?[:=]){1,2} ?<real>| <real>)"
 )
+_THEN_VALUE = pattern(r"(?P<tie> ?[:=])? ?<real>")
 _LIST = pattern(r"(?:(?:, ?| )#){1,7} ?[\])]")
 _PREPOSITION = re.compile(r"(?i)\s*\b(?:at|after|for|in|on|of|over|@)(?: the)?(?: end of)?(?: \w+)? \w+$")
 _OPEN_PHRASE = re.compile(r"(?i)\b(?:the|of|on|for|at|over|last|class|top|layer|task|group|label|level)$")
@@ -150,7 +151,17 @@ class _Scan:
             if phrase["counts"]:
                 self._count(counter_role(counted[1] or "") or "unnamed", counted[1] or "", number)
             return counted.end()
-        if not is_marked and self._is_in_phrase(label, number):
+        is_unmarked_loss = sense(label).is_loss and not is_marked
+        if (
+            is_unmarked_loss
+            and (then := _THEN_VALUE.match(text, end))
+            and (sense(label).split or not then["tie"])
+        ):
+            self.pending = label  # `Train loss 200 0.3`
+            self._count("unnamed", "", number)
+        elif not is_marked and (
+            self._is_in_phrase(label, number) or (is_outcome and _THEN_VALUE.match(text, end))
+        ):
             self.pending = f"{self.pending} {label} {number['value']}".strip()
         elif self._is_unnamed_counter(label, gap, number):
             is_bare = not (

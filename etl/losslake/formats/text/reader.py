@@ -28,7 +28,7 @@ from losslake.formats.text.kinds import Kind
 from losslake.formats.text.settings import read_settings, scalar
 from losslake.formats.text.shapes import Shapes, shapes_of
 from losslake.formats.text.template import LONGEST_LINE
-from losslake.formats.text.variants import join_gap_fillers
+from losslake.formats.text.variants import join_gap_fillers, without_repeats
 
 _MOST_SETTING_LINES = 20_000
 _TOP_BYTES = 2 << 20
@@ -80,7 +80,7 @@ def begin(source: Source, kinds: list[Kind], format_name: str) -> Reading | None
     for kind in kinds:
         if kind.rule is None:
             counters.settle(kind)
-    kinds, figures = select.records_among(join_gap_fillers(kinds))
+    kinds, figures = select.records_among([without_repeats(kind) for kind in join_gap_fillers(kinds)])
     if not kinds:
         return None
     shapes = shapes_of(source)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from losslake.arrays import Ints
+from losslake.arrays import Ints, typical_gap
 from losslake.formats.model import Problem
 from losslake.formats.text.kinds import Column, Kind
 from losslake.formats.text.words import words_of
@@ -99,6 +99,10 @@ def _winner(entries: list[Entry], lead: Kind | None = None) -> Entry:
     is_training = entries[0].is_training
     if not is_training and lead is not None:
         entries = [entry for entry in entries if not _comes_in_runs(entry, lead)] or entries
+    if is_training and any(_is_every_step(entry.kind) for entry in entries):
+        entries = [
+            entry for entry in entries if entry.kind.counter is not None
+        ]  # nothing is finer than a step
     most = max(entry.size for entry in entries)
     crowded = {kind for kind, count in Counter(entry.kind for entry in entries).items() if count > 1}
 
@@ -121,6 +125,12 @@ def _winner(entries: list[Entry], lead: Kind | None = None) -> Entry:
         )
 
     return min(entries, key=faults)
+
+
+def _is_every_step(kind: Kind) -> bool:
+    """A short count by ones is as likely one of epochs, whatever it is called."""
+    is_counted = "step" in kind.marks and any(count.role == "step" for count in kind.counts)
+    return is_counted and len(kind) > 200 and typical_gap(kind.marks["step"]) == 1
 
 
 def _accumulates(column: Column) -> bool:

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from losslake.arrays import Ints, Mask
+from losslake.arrays import Ints, Mask, last_true
 from losslake.formats.model import Problem, Split
 from losslake.formats.text.counters import pass_starts
 from losslake.formats.text.kinds import Kind, all_lines, latest
@@ -85,10 +85,13 @@ def assign(shapes: Shapes, kinds: list[Kind], problems: list[Problem]) -> list[K
     for kind in unsure:
         alike = (other for core in _outcomes(kind) for other in stating[core][:_MOST_ALIKE])
         stops = all_lines(list({kind, main, *alike}))
+        above = headings.above(kind.lines, stops)
         if kind.counter is not None and (kind.is_bar or kind is main or pass_starts(kind).mean() < 0.6):
-            which = _by_pass(kind, headings.above(kind.lines, stops), kind is main, problems)
+            which = _by_pass(kind, above, kind is main, problems)
+            if above.max() > 0 and not kind.is_bar:
+                which = np.maximum(which, _at_same_step(kind, above))
         else:
-            which = _by_line(kind, headings.above(kind.lines, stops), main)
+            which = _by_line(kind, above, main)
         for index in np.unique(which).tolist() if which.any() else [0]:
             part = kind if (which == index).all() else kind.take(which == index)
             for column in part.columns if index else ():
@@ -134,6 +137,14 @@ def _by_line(kind: Kind, above: Ints, main: Kind) -> Ints:
         kind.lines[0] < main.lines[0] and above[0] <= 0 and not (above == 0).mean() > 0.3
     )
     return np.maximum(above, 0) * (not is_summary)
+
+
+def _at_same_step(kind: Kind, above: Ints) -> Ints:
+    """Under `Evaluation:`, the training statement prints the same step again, with the held-out loss."""
+    counters = [kind.marks[name] for name in ("epoch", "step", "batch") if name in kind.marks]
+    is_again = np.append(False, np.all([counter[1:] == counter[:-1] for counter in counters], axis=0))
+    since = last_true(~is_again | (above > 0))
+    return np.where(is_again & is_again[since], np.maximum(above[since], 0), 0)
 
 
 def _by_pass(kind: Kind, above: Ints, is_main: bool, problems: list[Problem]) -> Ints:

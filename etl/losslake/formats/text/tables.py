@@ -27,7 +27,7 @@ _ANY_GAP = re.compile(r"[\s|,;]+")
 _PREFIX = pattern(r"^[\[(]?<stamp>[\])]?[\s:|-]*")
 _PADDED_TOTAL = pattern(r"(#) ?/ (#)")
 _NUMBER = pattern("<value>")
-_NEIGHBOURS = pattern(r"<value>(?:%|[a-zA-Z]{1,3})?[\s|,;]{1,6}<value>")
+_NEIGHBOURS = pattern(r"<value>(?:%|[a-zA-Z]{1,3})?[\s|,;-]{1,6}<value>")
 _HOLE = pattern("<slot>")
 _PROSE = {"the", "of", "is", "to", "and", "for", "with"}
 
@@ -144,7 +144,11 @@ def _layout(names: tuple[str, ...], row: _Row) -> Layout | None:
             return None
         split = "eval"
     for name, cell in zip(names, row.cells, strict=True):
-        number, role, meant = _CELL.fullmatch(cell), counter_role(name), sense(name)
+        number, role, meant = (
+            _CELL.fullmatch(cell),
+            "step" if name == "#" else counter_role(name),
+            sense(name),
+        )
         is_counter = role is not None and not meant.is_outcome
         if not number:
             if is_counter:

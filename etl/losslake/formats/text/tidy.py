@@ -38,9 +38,17 @@ _REWRITES = [
         (r"(?<=[a-zA-Z])\(s\)", "s"),
         (r"^([^|]{0,200})\|\s?([^|]{1,200}?)\s?\| ?(#%?)\s*\|$", r"\1 | \2: \3"),
         (r"(#)s/# iters", ""),
+        (
+            r"^ ?(<whole>): (#), (#) avg(?: loss)?, (#) rate",
+            r"iteration \1: loss: \2 (\3), lr: \4",
+        ),  # Darknet
         (r"(?i)\b(epoch|step|iter|iteration|batch) ?\# ?", r"\1 "),
     )
 ]
+_TWO_LISTS = pattern(
+    r"(?<![\w-])(?P<names>[A-Za-z][A-Za-z_ ]{1,24}(?:,[A-Za-z_ ]{2,24}){1,5})[)\]]? ?[:=] ?[(\[]? ?"
+    r"(?P<values><real>(?:, ?#){1,5})[)\]]?"
+)
 _JOINED_COUNTER = pattern(
     r"(?i)(?<![a-z])(e|ep|epoch|step|it|iter|iteration|batch|episode|round)_?(<digits>)(?![a-z@])"
 )
@@ -107,4 +115,12 @@ def _unwrapped(text: str) -> str:
     text = _JOINED_COUNTER.sub(lambda match: f"{match[1]} {as_whole(match[2])}", text)
     for form, replacement in _REWRITES:
         text = form.sub(replacement, text)
-    return text
+    return _TWO_LISTS.sub(_paired, text) if "," in text and "oss" in text else text
+
+
+def _paired(lists: re.Match[str]) -> str:
+    """`loss, acc: 0.3, 0.9` becomes `loss: 0.3, acc: 0.9`."""
+    names, values = lists["names"].split(","), lists["values"].split(",")
+    if len(names) != len(values) or "loss" not in lists["names"].lower():
+        return lists[0]
+    return ", ".join(f"{name}: {value}" for name, value in zip(names, values, strict=True))

@@ -97,3 +97,24 @@ def _fills_gaps(kind: Kind, usual: Kind) -> bool:
         and lengths[0] == lengths[1]
         and (len(names) == 1 or len(kind) < 0.1 * len(usual))
     )
+
+
+def without_repeats(kind: Kind) -> Kind:
+    """Lines with no step that every rank or log handler prints: each comes the same number of times running.
+
+    A loss that has stopped moving repeats too, but not so evenly.
+    """
+    if kind.counter is not None or len(kind) < 6 or not kind.has_outcome:
+        return kind
+    is_repeat = np.ones(len(kind) - 1, bool)
+    for values in (
+        *(column.values for column in kind.columns if column.stated is None and not column.sense.is_time),
+        kind.marks.get("epoch"),
+    ):
+        if values is not None:
+            is_repeat &= np.isclose(values[1:], values[:-1], rtol=1e-4, atol=0, equal_nan=True)
+        if is_repeat.mean() < 0.4:
+            return kind
+    lasts = np.flatnonzero(np.append(~is_repeat, True))
+    times = np.diff(lasts, prepend=-1)
+    return kind.take(lasts) if len(lasts) > 2 and (times == times[1]).mean() >= 0.9 and times[1] > 1 else kind

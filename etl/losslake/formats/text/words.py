@@ -48,7 +48,8 @@ _SPLITS: dict[str, Split] = {
 }
 _CANONICAL = {
     **dict.fromkeys(
-        _set("loss losses cost lmloss 损失 误差 損失 perte pérdida perdida perda verlust 손실"), "loss"
+        _set("loss lossloss losses cost lmloss 损失 误差 損失 perte pérdida perdida perda verlust 손실"),
+        "loss",
     ),
     **dict.fromkeys(_set("lr baselr learningrate learnrate lrate 学习率"), "lr"),
     **dict.fromkeys(
@@ -185,6 +186,7 @@ def sense(label: str) -> Sense:
         _CANONICAL.get(word) == "loss" or word in _LOSSES or word.endswith("loss") or word.startswith("loss")
         for word in words
     )
+    is_loss = is_loss or label in ("L1", "L2")
     is_score = any(word in _SCORES or _CANONICAL.get(word) in ("accuracy", "perplexity") for word in words)
     is_score = is_score or bool(_NUMBERED_SCORE.search(label))
     is_numbered = re.search(r"[\d\U000f0000-\U000fffff]", label) is not None

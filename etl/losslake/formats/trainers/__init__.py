@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 # A marker matches a line of that trainer alone, whatever its digits, and starts with fixed text to be quick.
 _MARKERS = {
     "marian": rb" : Up\. \d+ : ",
-    "fairseq": rb"num_updates(?:[= ]\d[\d.e+]*(?:, | \| )lr|\": \"\d| \d+(?: \| best_|\n))",
+    "fairseq": rb"num_updates(?:[= ]\d[\d.e+]*(?:, | \| )lr|\": \"?\d| \d+(?: \| best_|\n))",
     "gpt-neox": rb"samples/sec: [\d.]+ \| iteration +\d+/",
     "megatron": rb"\| elapsed time per iteration \(ms\): +\d",
     "torchtitan": rb"  memory: +[\d.]+GiB\([\d.]+%\)  [tw]ps: ",

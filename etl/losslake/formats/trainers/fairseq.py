@@ -81,12 +81,12 @@ TRAINER = Trainer(
         ),
         Line(
             "epoch",
-            r'\{"epoch": #, "train_.*num_updates',
+            r'\{"epoch": #, "(?:train_|loss).*num_updates',
             step=_STEP,
             metrics={"train_train_wall": "train_wall"},
             yields_to=("inner", "_epoch"),
         ),
-        Line("valid", r'\{"epoch": #, "\S+_loss.*num_updates', "eval", _STEP),
+        Line("valid", r'\{"epoch": #, "\S+_loss": ', "eval", _STEP),
     ),
     finish=_finish,
     wordings={
