@@ -25,6 +25,12 @@ def logs_of(records: Records, format_name: str, source: Source, *, is_known: boo
     """A log for each run in the records. Nothing if they are no log, unless `is_known` says they are."""
     widen(records)
     drop_row_numbers(records)
+    if {"training_iteration", "time_total_s"} <= records.numbers.keys():
+        # Ray Tune's table and event file join nested keys with slashes, and its JSON must match them.
+        records.numbers = {
+            name if names.is_in_settings(name) else name.replace(".", "/"): column
+            for name, column in records.numbers.items()
+        }
     totals = read_counters(records)
     axes = choose_axes(records)
     if not (is_known or is_history(records) or _is_log(records, axes, source.name)):
@@ -69,6 +75,8 @@ def _add_block(log: Log, records: Records, axes: Axes, totals: dict[str, int]) -
     add_series(block, records, kinds)
     if block.series:
         log.blocks.append(block)
+    if (left := records.numbers.get("eta_seconds")) and left.values[-1] == 0 and "time" in records.numbers:
+        log.status = "finished"  # detectron2, at its last iteration
     if epoch is not None and (epoch == totals.get(axes.epoch or "", -1)).any() and step is batch is None:
         log.status = "finished"
 

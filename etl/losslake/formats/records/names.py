@@ -13,9 +13,9 @@ Role = Literal["step", "epoch", "batch"]
 _AXES: dict[Role, str] = {
     "step": """globalstep globalstepmaxsteps globaliter globaliteration currentsteps optimizerstep optstep
         optimstep gradstep numupdates updatestep step iteration iter itr currentstep stepnum stepidx iternum
-        iterationnum iterationnumber stepnumber 步数 迭代 迭代次数 | globalsteps totalstep totaliter update
-        steps iterations iters it niter updates stepcount totaltimesteps timestepstotal timestep timesteps
-        envstep envsteps totalenvsteps totalsteps numsteps nupdates episode episodes episodenum
+        iterationnum iterationnumber stepnumber 步数 迭代 迭代次数 | globalsteps totaltimesteps totalstep
+        totaliter update steps iterations iters it niter updates stepcount timestepstotal timestep
+        timesteps envstep envsteps totalenvsteps totalsteps numsteps nupdates episode episodes episodenum
         tick tickmean""",
     "epoch": """epoch currentepoch epochnum epochnumber epochno epochidx epochid epochindex globalepoch
         epoca época epoche époque epoque epoka epocha эпоха 轮次 轮数 训练轮次 エポック 에폭
@@ -62,6 +62,8 @@ _SAMPLE = re.compile(
     r"|conversations|input_ids|labels?|predictions?|pred|predicted\w*|y_?(?:true|pred)|ground_?truth|target"
     r"|image_?(?:id|path|name)|file_?name|actions?|obs|observations?|state)"
 )
+DETECTRON2_SCORE = re.compile(r"(?:.+/)?(?:bbox|segm|keypoints|sem_seg|panoptic_seg)/.+")
+ULTRALYTICS_SCORE = re.compile(r"(?i)metrics/(?:precision|recall|mAP|accuracy_top).*")
 _ROW_LABEL = re.compile(r"(?i)|unnamed: ?\d+|index|split|mode|phase")
 _LOG_FILE = re.compile(r"(?i)(?<![a-z])logs?(?![a-z])|metric|histor|progress|loss|curve|scalars|train\w*stat")
 
@@ -110,6 +112,12 @@ def is_result(name: str) -> bool:
     """A measure other than the learning rate, which is a setting as often."""
     found = meaning(split_name(name)[1])
     return is_measure(name) and not (found and found.canonical == "lr")
+
+
+def is_curve(name: str) -> bool:
+    """Whether bare numbers under this name are a curve. Those of `test_acc` are as likely one per seed."""
+    split, rest = split_name(name)
+    return meaning(rest) is not None and (is_loss(name) or split in ("train", "eval"))
 
 
 def is_setting(name: str) -> bool:

@@ -1,6 +1,5 @@
 """Tell evaluation records from training records, and keep their own counters from passing as steps."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from losslake.arrays import Floats, Ints, Mask, fill_forward
 from losslake.formats.model import Block, Grain, Series, Split
 from losslake.formats.records.columns import Numbers, Records
-from losslake.formats.records.names import squeeze, words_of
+from losslake.formats.records.names import DETECTRON2_SCORE, ULTRALYTICS_SCORE, squeeze, words_of
 from losslake.formats.records.reshape import codes_of
 from losslake.normalize.vocabulary import SPLIT_WORDS, split_name
 
@@ -33,8 +32,6 @@ _KIND_COLUMNS = (
     "tag",
     "name",
 )
-_DETECTRON2_SCORE = re.compile(r"(?:.+/)?(?:bbox|segm|keypoints|sem_seg|panoptic_seg)/.+")
-_ULTRALYTICS_SCORE = re.compile(r"(?i)metrics/(?:precision|recall|mAP|accuracy_top).*")
 
 
 class Kind(NamedTuple):
@@ -93,9 +90,9 @@ def _is_openmmlab(records: Records) -> bool:
 
 def add_series(block: Block, records: Records, kinds: Kinds) -> None:
     """Make a series of each column, or of each kind of record in it."""
-    scored = _DETECTRON2_SCORE
+    scored = DETECTRON2_SCORE
     if any(name.lower().startswith(("lr/pg", "x/lr")) for name in records.numbers):
-        scored = _ULTRALYTICS_SCORE
+        scored = ULTRALYTICS_SCORE
     masks = [kinds.codes == code for code in range(len(kinds.kinds))]
     for name, column in records.numbers.items():
         for kind, mask in zip(kinds.kinds, masks, strict=True):

@@ -12,6 +12,7 @@ from losslake.formats.tensorboard.records import RecordReader
 from losslake.formats.tracks import Track, capped
 
 _KERAS_REPEAT = "_vs_iterations"
+_OPENING_SECONDS = 0.05
 
 
 def read_events(source: Source) -> Log:
@@ -28,6 +29,8 @@ def read_events(source: Source) -> Log:
     notes.apply(contents.notes, log)
     tracks = [track for track in contents.tracks() if not _is_placeholder(track)]
     _count_keras_epochs(tracks)
+    if _was_opened_late(tracks, contents.started_at):
+        log.started_at = None
     folder = folders.place(source, tracks, any(note.kind == "hparams" for note in contents.notes))
     if "tfevents" in source.name:
         log.path, log.key = folder, f"{folder}/:tensorboard"
@@ -38,6 +41,14 @@ def read_events(source: Source) -> Log:
 def _is_placeholder(track: Track) -> bool:
     """Lightning logs `hp_metric` = -1 so that TensorBoard shows the hparams."""
     return track.name == "hp_metric" and bool((track.values == -1).all())
+
+
+def _was_opened_late(tracks: list[Track], opened_at: float | None) -> bool:
+    """A writer made at the first point, as detectron2's is, does not time the steps before it."""
+    first = min(tracks, key=lambda track: track.position[0], default=None)
+    if first is None or first.step is None or opened_at is None:
+        return False
+    return bool(first.step[0] > 1 and 0 <= first.time[0] - opened_at < _OPENING_SECONDS)
 
 
 def _count_keras_epochs(tracks: list[Track]) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from losslake.arrays import Floats, Ints
+from losslake.arrays import Floats, Ints, Mask
 from losslake.formats.model import Block, Grain, Series, Split
 
 _LATEST = 2e11
@@ -28,7 +28,7 @@ class Track:
     metric: str | None = None
     grain: Grain = "step"
 
-    def keep(self, chosen: slice) -> None:
+    def keep(self, chosen: slice | Mask) -> None:
         self.position, self.time, self.values = self.position[chosen], self.time[chosen], self.values[chosen]
         self.step = None if self.step is None else self.step[chosen]
 

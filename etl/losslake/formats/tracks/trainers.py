@@ -6,6 +6,7 @@ import numpy as np
 
 from losslake.arrays import last_true
 from losslake.formats.model import Log, Problem
+from losslake.formats.tracks.frameworks import interpret
 from losslake.formats.tracks.track import Track, to_blocks
 from losslake.normalize.vocabulary import meaning, split_name
 
@@ -28,6 +29,7 @@ def fill(log: Log, tracks: list[Track]) -> None:
     for track in tracks:
         if track.step is not None and len(track.step) > 1 and not track.step.any():
             track.step = None  # the script passes no step, and the tracker writes 0
+    tracks = interpret(tracks)
     _count_batches(log, tracks)
     planned = log.params.get("max_steps")
     if "logging_steps" in log.params and isinstance(planned, int) and 0 < planned < 1 << 62:
