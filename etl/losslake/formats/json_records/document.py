@@ -29,7 +29,7 @@ _CONTAINER = re.compile(
 def sniff(source: Source) -> Match | None:
     head = source.text_head
     if opens_as_json(head) and not is_json_lines(source):
-        is_likely = _LOG_KEY.search(head) or names.is_loss(source.name)
+        is_likely = _LOG_KEY.search(head) or _names_a_series(source.name.rpartition(".")[0])
         return Match(65, "it is a JSON document with series of metrics") if is_likely else None
     return None
 
@@ -66,6 +66,10 @@ def _may_hold_curves(source: Source) -> bool:
     return bool(_find(parse_leniently(source.text_head)[0], source).curves)
 
 
+def _names_a_series(stem: str) -> bool:
+    return names.is_loss(stem) or names.is_curve(stem)
+
+
 def _is_named_json(source: Source) -> bool:
     return source.name.lower().endswith(".json")
 
@@ -75,7 +79,7 @@ def _find(documents: list[Any], source: Source) -> Findings:
     root = documents[0] if len(documents) == 1 else documents
     if not findings.visit(root, ()):  # a bare series, which only the file's name explains
         name = "loss" if _is_tensorboard_export(root) else source.name.rpartition(".")[0]
-        if names.is_loss(name) and (
+        if _names_a_series(name) and (
             isinstance(root, list) or (isinstance(root, dict) and "".join(root).isdigit())
         ):
             findings.visit({name: root}, ())

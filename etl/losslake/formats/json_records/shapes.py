@@ -106,6 +106,7 @@ class Findings:
             any(names.is_loss(key) or names.axis_of(key) for key in keys)
             or any(split_name(key)[0] == "train" or key.lower() == "train" for key in (*measures, *path))
             or any("histor" in name.lower() for name in (self.file_name, *path))
+            or any(names.is_curve(key) and self.file_name.startswith(f"{key}.") for key in keys)
             or (bool(self.curves) and any(key.lower() in SPLIT_WORDS for key in path[-1:]))
         )
         return measures if is_training else []

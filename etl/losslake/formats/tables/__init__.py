@@ -11,7 +11,7 @@ from losslake.formats.records.columns import Records
 from losslake.formats.records.page_exports import name_export, wandb_runs
 from losslake.formats.records.split_files import name_split_file
 from losslake.formats.tables.cells import read_cells
-from losslake.formats.tables.layout import find_layout, has_header, is_tensorboard_export
+from losslake.formats.tables.layout import Layout, find_layout, has_header, is_tensorboard_export
 
 NAME = "csv"
 _SUFFIXES = (".csv", ".tsv")
@@ -34,7 +34,7 @@ def read(source: Source) -> Iterator[Log]:
     add_line_times(records, source.text)
     if not len(records):
         raise NotALogError("it is a table with a header and no complete row of numbers")
-    logs = list(_logs(records, source, is_export=is_tensorboard_export(layout.names)))
+    logs = list(_logs(records, source, layout))
     if not logs and source.name.lower().endswith(_SUFFIXES):
         raise NotALogError("its rows are no steps of a training, but trials, samples or the like")
     for log in logs:
@@ -42,14 +42,15 @@ def read(source: Source) -> Iterator[Log]:
         yield log
 
 
-def _logs(records: Records, source: Source, *, is_export: bool) -> Iterator[Log]:
+def _logs(records: Records, source: Source, layout: Layout) -> Iterator[Log]:
     if runs := wandb_runs(records):
         for run, own in runs.items():
             for log in logs_of(own, "wandb_export", source, is_known=True):
                 log.key, log.path, log.label = f"{source.folder}/{run}", source.folder, run
                 yield log
         return
-    for log in logs_of(records, NAME, source, is_known=is_export):
+    is_export = is_tensorboard_export(layout.names)
+    for log in logs_of(records, NAME, source, is_known=is_export or len(layout.names) == 1):
         if is_export:
             name_export(log, source)
         else:

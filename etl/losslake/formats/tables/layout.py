@@ -3,12 +3,11 @@
 import csv
 import posixpath
 import re
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from losslake.formats.records import names
 from losslake.formats.records.reshape import long_form
-from losslake.normalize.vocabulary import meaning, split_name
 
 _DELIMITERS = (",", "\t", ";", "|", " ")
 _TITLE_LINES = 60
@@ -18,6 +17,7 @@ _HINT = re.compile(
     rb"(?i)loss|acc|step|ep|iter|train|val|round|gen|batch|update|lr|\xe8\xbd\xae|\xe6\x8d\x9f|\xd0\xbf\xd0\xbe"
 )
 _STATEMENT = re.compile(r"[:=] ?-?\d[\d.e-]*$| -?\d+\.\d+$|(?i:^(?:epoch|step|iter\w*) \d)")
+_COUNTED = re.compile(rb"(\d{1,15})([,;\t ]) *-?\d*\.\d+(?:[eE][-+]?\d+)?")
 _RULE = re.compile(r"[-=+|:\s]*")
 _PARENTHESES = re.compile(r"\b(?:tensor|Tensor|array)\([^()\n]*\)")
 
@@ -106,7 +106,7 @@ def find_layout(head: bytes, file_name: str, *, is_named: bool) -> Layout | None
                 continue  # this line is a title, and the next the header
             if is_trusted or _fit(rows, len(cells), delimiter):
                 return Layout(delimiter, at + 1, header_names(cells))
-    return _single_column(lines, file_name)
+    return _single_column(lines, file_name) or _counted_column(lines, file_name)
 
 
 def _fit(rows: list[list[str]], width: int, delimiter: str) -> bool:
@@ -140,8 +140,20 @@ def _single_column(lines: list[bytes], file_name: str) -> Layout | None:
         return None
     is_bare = is_numeric(cells[0])
     name = posixpath.splitext(file_name)[0] if is_bare else cells[0]
-    if not (names.is_loss(name) and meaning(split_name(name)[1])):
+    if not names.is_curve(name):
         return None
     return Layout(
         ",", 0 if is_bare else 1 + next(at for at, line in enumerate(lines) if line.strip()), [name]
     )
+
+
+def _counted_column(lines: list[bytes], file_name: str) -> Layout | None:
+    """Rows such as `100,0.93` with no header, in a file such as `loss.csv`: a rising step and its value."""
+    name = posixpath.splitext(file_name)[0]
+    if not names.is_curve(name):
+        return None
+    rows = [_COUNTED.fullmatch(line.strip()) for line in lines[:_SAMPLE_LINES] if line.strip()]
+    found = [row for row in rows if row]
+    if not 3 <= len(found) == len(rows) or any(int(a[1]) >= int(b[1]) for a, b in pairwise(found)):
+        return None
+    return Layout(found[0][2].decode(), 0, ["step", name])
