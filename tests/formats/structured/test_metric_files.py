@@ -5,6 +5,7 @@ import json
 import pytest
 
 import losslake
+from losslake.errors import NotALogError
 from support import points, read_text, write
 
 CURVES = {
@@ -72,3 +73,31 @@ def test_detectron2_has_finished_when_no_time_is_left(read, left, status):
     record = {"data_time": 0.25, "time": 0.5, "total_loss": 1.5}
     lines = (record | {"iteration": 19, "eta_seconds": 18.0}, record | {"iteration": 39, "eta_seconds": left})
     assert read("metrics.json", lines).log.status == status
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("history.csv", "loss,4.5,3.5,2.5,1.5,0.5\nval_loss,5,4,3,2,1\n"),
+        ("history.csv", ",0,1,2,3,4\nloss,4.5,3.5,2.5,1.5,0.5\n"),
+        ("history.csv", "epoch,1,2,3,4,5,\nloss,4.5,3.5,2.5,1.5,0.5,\n"),
+        ("train_loss.csv", "4.5,3.5,2.5,1.5,0.5\n"),
+        ("loss.csv", ",0\n0,4.5\n1,3.5\n2,2.5\n3,1.5\n4,0.5\n"),
+    ],
+)
+def test_lists_saved_as_rows_or_without_a_name(tmp_path, name, content):
+    assert points(read_text(tmp_path, name, content)) == list(enumerate([4.5, 3.5, 2.5, 1.5, 0.5], 1))
+
+
+@pytest.mark.parametrize("header", ["fold,1,2,3,4,5", "metric,a,b,c,d,e"])
+def test_a_row_of_losses_by_fold_or_model_is_no_run(read_all, header):
+    with pytest.raises(NotALogError):
+        read_all("scores.csv", f"{header}\nloss,4.5,3.5,2.5,1.5,0.5\n")
+
+
+def test_exports_named_after_a_run_and_its_splits_are_one_run(tmp_path):
+    for split, value in {"train": 1.5, "validation": 2.5}.items():
+        write(tmp_path / f"wide_{split}.csv", f"Wall time,Step,Value\n1700000000,1,4\n1700000009,2,{value}\n")
+    frames = losslake.read(tmp_path)
+    assert len(frames["runs"]) == 1
+    assert (points(frames, "Value")[-1], points(frames, "Value", "eval")[-1]) == ((2, 1.5), (2, 2.5))

@@ -25,12 +25,15 @@ def name_export(log: Log, source: Source) -> None:
             run, series.split = inner["run"] or ".", SPLIT_WORDS[inner["split"]]
     elif meaning(split_name(stem)[1]):
         run, series.raw_name = ".", stem
-    else:
-        series.split = SPLIT_WORDS.get(stem)
-        series.raw_name = stem if is_measure(stem) and not series.split else "Value"
-        if series.raw_name == "Value":
-            log.problems.append(Problem("info", "the file does not name its metric; call it loss.csv, say"))
+    elif is_measure(split_name(stem)[1]) and stem not in SPLIT_WORDS:
+        series.raw_name = stem
         return
+    else:  # newer pages name the file after the run alone
+        series.raw_name = "Value"
+        log.problems.append(Problem("info", "the file does not name its metric; call it loss.csv, say"))
+        if not (inner := _RUN_AND_SPLIT.fullmatch(stem)):
+            return
+        run, series.split = inner["run"] or ".", SPLIT_WORDS[inner["split"]]
     log.key, log.path = f"{source.folder}/{run}", source.folder
     log.label = None if run in (".", "") else run
 

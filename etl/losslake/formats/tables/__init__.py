@@ -12,6 +12,7 @@ from losslake.formats.records.page_exports import name_export, wandb_runs
 from losslake.formats.records.split_files import name_split_file
 from losslake.formats.tables.cells import read_cells
 from losslake.formats.tables.layout import Layout, find_layout, has_header, is_tensorboard_export
+from losslake.formats.tables.transposed import read_transposed
 
 NAME = "csv"
 _SUFFIXES = (".csv", ".tsv")
@@ -21,6 +22,8 @@ def sniff(source: Source) -> Match | None:
     is_named = source.name.lower().endswith(_SUFFIXES)
     if layout := find_layout(source.text_head, source.name, is_named=is_named):
         return Match(70 if layout.header_line else 20, "it is a table with columns of metrics")
+    if _is_transposed(source):
+        return Match(70, "it is a table with a row for each metric")
     if is_named and source.text_head:  # to be dismissed, before or after the text reader has tried it
         return Match(50 if has_header(source.text_head) else 5, "of its name")
     return None
@@ -28,10 +31,13 @@ def sniff(source: Source) -> Match | None:
 
 def read(source: Source) -> Iterator[Log]:
     layout = find_layout(source.text_head, source.name, is_named=True)
-    if layout is None:
+    if layout is not None:
+        records, problems = read_cells(source.text, layout)
+        add_line_times(records, source.text)
+    elif _is_transposed(source) and (turned := read_transposed(source.text.data, source.name)):
+        records, problems, layout = turned, [], Layout(",", 0, list(turned.numbers))
+    else:
         raise NotALogError("it is a table whose header names no training metrics")
-    records, problems = read_cells(source.text, layout)
-    add_line_times(records, source.text)
     if not len(records):
         raise NotALogError("it is a table with a header and no complete row of numbers")
     logs = list(_logs(records, source, layout))
@@ -42,6 +48,15 @@ def read(source: Source) -> Iterator[Log]:
         yield log
 
 
+def _is_transposed(source: Source) -> bool:
+    """Going by the head. A row too long for it is seen only in part, so it is tried alone."""
+    if not source.name.lower().endswith(".csv"):
+        return False
+    head = source.text_head
+    whole = head.rpartition(b"\n")[0] or head.rpartition(b",")[0]
+    return read_transposed(whole, source.name) is not None
+
+
 def _logs(records: Records, source: Source, layout: Layout) -> Iterator[Log]:
     if runs := wandb_runs(records):
         for run, own in runs.items():
@@ -50,7 +65,7 @@ def _logs(records: Records, source: Source, layout: Layout) -> Iterator[Log]:
                 yield log
         return
     is_export = is_tensorboard_export(layout.names)
-    for log in logs_of(records, NAME, source, is_known=is_export or len(layout.names) == 1):
+    for log in logs_of(records, NAME, source, is_known=is_export or sum(map(bool, layout.names)) == 1):
         if is_export:
             name_export(log, source)
         else:

@@ -152,8 +152,9 @@ def _counted_column(lines: list[bytes], file_name: str) -> Layout | None:
     name = posixpath.splitext(file_name)[0]
     if not names.is_curve(name):
         return None
-    rows = [_COUNTED.fullmatch(line.strip()) for line in lines[:_SAMPLE_LINES] if line.strip()]
+    is_indexed = lines[0].strip() == b",0"  # what pandas writes above a list that it has no name for
+    rows = [_COUNTED.fullmatch(line.strip()) for line in lines[is_indexed:_SAMPLE_LINES] if line.strip()]
     found = [row for row in rows if row]
     if not 3 <= len(found) == len(rows) or any(int(a[1]) >= int(b[1]) for a, b in pairwise(found)):
         return None
-    return Layout(found[0][2].decode(), 0, ["step", name])
+    return Layout(found[0][2].decode(), int(is_indexed), ["" if is_indexed else "step", name])
