@@ -34,14 +34,14 @@ def decide(line: Timeline, lead: Track, basis: str) -> Steps:
     if step is not None and _counts(step, rows):
         on_lead = fill_forward(step)[rows]
         if epoch is not None and _restarts_with(on_lead, epoch[rows]):
-            return _from_batches(line, rows, epoch, step)
+            return _from_phases(line, lead, epoch, step)
         return _carried_on(line, lead, step, basis)
     if batch is not None and not np.isnan(batch[rows]).all():
         if epoch is None:
             epoch = _count_epochs(line, rows, batch)
         elif _runs_through(batch[rows], epoch[rows]):
             return _carried_on(line, lead, np.where(line.rows_of(lead.split), batch, np.nan), "logged")
-        return _from_batches(line, rows, epoch, batch)
+        return _from_phases(line, lead, epoch, batch)
     if epoch is not None and _is_one_per_epoch(epoch[rows], lead.values):
         stated = line.columns["epoch"].copy()
         stated[rows] = epoch[rows]
@@ -130,6 +130,20 @@ def _carried_on(line: Timeline, lead: Track, counter: Floats, basis: str) -> Ste
     steps = _complete(line, rows, counter + np.cumsum(added), "derived" if basis == "logged" else basis)
     steps.notes = ["the counter starts again while the loss goes on, so the steps are counted on from there"]
     return steps
+
+
+def _from_phases(line: Timeline, lead: Track, epoch: Floats, batch: Floats) -> Steps:
+    """A second call of `fit` counts its epochs from the first again. If the loss goes on, so do the steps."""
+    rows = line.indices(lead)
+    on_lead = epoch[rows]
+    returns = on_lead[1:][on_lead[1:] < on_lead[:-1]]
+    if len(returns) and (returns == on_lead[0]).all():
+        phases = _carried_on(line, lead, epoch, "epoch")
+        if phases.notes:
+            steps = _from_batches(line, rows, np.where(np.isnan(epoch), np.nan, phases.step), batch)
+            steps.notes += phases.notes
+            return steps
+    return _from_batches(line, rows, epoch, batch)
 
 
 def _from_batches(line: Timeline, rows: Ints, epoch: Floats, batch: Floats) -> Steps:
