@@ -66,6 +66,21 @@ def test_settings_become_params_and_never_curves(tmp_path):
     assert frames["metrics"].group_by("metric").len().sort("metric").rows() == [("loss", 5), ("lr", 5)]
 
 
+def test_a_closing_result_under_a_heading_is_a_point(tmp_path):
+    frames = read_text(tmp_path, "job.out", LOOP + "Evaluating on the test set\nloss: 0.875 accuracy: 0.75\n")
+    assert (points(frames, split="test"), len(points(frames))) == ([(50, 0.875)], 5)
+
+
+def test_steps_in_thousands(tmp_path):
+    frames = read_text(tmp_path, "job.out", "step 0.5k/2k | loss 0.75\nstep 1k/2k | loss 0.5\n")
+    assert points(frames) == [(500, 0.75), (1000, 0.5)]
+
+
+def test_a_line_tagged_best_stands_in_for_the_usual_one(tmp_path):
+    text = "".join("[BEST] " * (e % 2) + f"epoch {e} loss: 0.{9 - e}5\n" for e in range(7))
+    assert len(points(read_text(tmp_path, "job.out", text))) == 7
+
+
 def test_closing_figures_become_params(tmp_path):
     frames = read_text(tmp_path, "job.out", LOOP + "F1 score: 0.75\nTest loss: 1.5\nwandb: train/loss 0.25\n")
     assert frames["params"].filter(name="F1 score")["number"].item() == 0.75
@@ -163,6 +178,18 @@ def test_lines_without_a_step_that_every_rank_prints_count_once(tmp_path):
     assert len(points(read_text(tmp_path, "ranks.out", twice))) == 4
     stuck = "".join(f"loss: {value}\n" for value in (0.75, 0.5, 0.5, 0.25, 0.25, 0.25, 0.25))
     assert len(points(read_text(tmp_path, "stuck.out", stuck))) == 7
+
+
+@pytest.mark.parametrize(("second", "last_step", "replaced"), [(8, 800, 0), (0, 400, 8)])
+def test_a_second_fit_goes_on_only_if_the_loss_does(tmp_path, second, last_step, replaced):
+    text = "".join(
+        f"Epoch {e + 1}/8\n50/50 [==========] - 3s - loss: {2 / (1 + 0.4 * (start + e)) + phase / 99:.4f}\n"
+        for phase, start in enumerate((0, second))
+        for e in range(8)
+    )
+    frames = read_text(tmp_path, "job.out", text)
+    assert (points(frames)[-1][0], len(frames["superseded"])) == (last_step, replaced)
+    assert frames["runs"]["status"].item() == "finished"
 
 
 def test_each_fold_is_a_run(tmp_path):
@@ -263,8 +290,8 @@ def test_a_line_too_long_to_read_is_reported():
 def test_shuffled_scraps_of_logs_never_crash_the_reader():
     scraps = re.findall(
         "[^;]+",
-        "Epoch ;step ;loss: ;val ;test ;acc=;lr ;time ;best ;Fold ;[;];/;(;);,;%;: ; - ;|;\t;\n;\n;1;2;30;0.5;"
-        "-1e-3;nan;inf;1,000;00:01;s ;2031-13-04 09:00:00 ;%|█|; 3/9 [00:01<00:02, ;Saving model ;损失;';{",
+        "Epoch ;step ;loss: ;val ;test ;acc=;lr ;time ;best ;Fold ;[;];/;(;);,;%;: ; - ;|;\t;\n;\n;1;2;30;"
+        "0.5;-1e-3;nan;inf;1,000;00:01;s ;2031-13-04 09:00:00 ;%|█|; 3/9 [00:01<00:02, ;Saving ;损失;';{",
     )
     chance = random.Random(5)
     read = 0

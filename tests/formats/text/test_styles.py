@@ -191,6 +191,12 @@ BARS = {
         "{b:3d}/50 [=====>......] - ETA: 1s - loss: {l}",
         " 50/50 [============] - 3s 60ms/step - loss: {l} - val_loss: {v}",
     ),
+    "keras callback": (
+        "Epoch {e}/4",
+        "{b:3d}/50 [=====>......] - ETA: 1s - loss: {l}",
+        " 50/50 [===========>] - ETA: 0s - loss: 0.1250Epoch 0000{e}: val_loss improved from inf to {v}\n"
+        " 50/50 [============] - 3s - loss: {l} - val_loss: {v}",
+    ),
     "keras 3": (
         "Epoch {e}/4",
         "{b:3d}/50 ━━━━━━━━━━━━━━━━━━━━ 1s 60ms/step - loss: {l}",
@@ -252,6 +258,19 @@ def test_the_batches_of_an_evaluation_are_no_evaluations(tmp_path):
     assert values(frames, "eval", "loss_batch") == [4.5, 1.25] * EPOCHS
     assert values(frames, "eval", "Acc@1") == [20.5] * EPOCHS
     assert values(frames, metric="loss_running")[0] == epoch_loss(1)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Epoch {e}: Scheduler setting learning rate to 0.0{e}.",
+        "Learning rate changed to 0.0{e}",
+        "LR: [0.0{e}]",
+    ],
+)
+def test_a_learning_rate_on_a_line_of_its_own(tmp_path, line):
+    frames = read_text(tmp_path, "job.out", printed(line, "", "epoch {e} loss {t}"))
+    assert values(frames, metric="lr") == [0.01, 0.02, 0.03, 0.04]
 
 
 def test_a_line_that_sometimes_says_more_is_one_curve(tmp_path):

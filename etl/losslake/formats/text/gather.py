@@ -95,6 +95,8 @@ def _cut(shapes: Shapes, layout: Layout, ids: list[int], lines: Ints) -> Kind:
     for counter in (*layout.counters, *([layout.bar] if layout.bar else [])):
         totals = None if counter.total is None else cells.numbers(counter.total)
         values = cells.numbers(counter.slot)
+        if counter.scale != 1:
+            values = np.rint(values * counter.scale)
         if counter.total is not None or counter is layout.bar:
             values, totals = _countable(values), None if totals is None else _countable(totals)
         kind.counts.append(Count(counter.role, counter.label, values, totals, counter.is_bare))

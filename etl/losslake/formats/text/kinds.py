@@ -82,6 +82,8 @@ class Kind:
     """What is settled so far, under the names of the fields of `Block`; and a bar's `bar_clock`."""
     rule: str | None = None
     """The name of the trainer's rule that declares it. None where its meaning is inferred."""
+    is_proof: bool = False
+    """Whether its lines alone show that the file is a training log."""
     has_own_epoch: bool = False
     counts_samples: bool = False
     """Whether its `batch` is really a count of samples."""

@@ -34,6 +34,8 @@ class Counter(NamedTuple):
     total: int | None = None
     is_bare: bool = False
     """An unnamed number with no brackets or total. It counts only if it moves like a counter."""
+    scale: float = 1
+    """1,000 for `step 12k`."""
 
 
 class Layout(NamedTuple):

@@ -40,6 +40,8 @@ _COUNTED_THEN_VALUE = pattern(
     r"(?=(?: is| ?[:=]){1,2} ?<real>| <real>)"
 )
 _THEN_VALUE = pattern(r"(?P<tie> ?[:=])? ?<real>")
+_SCALED = pattern(r"#([kKM])\b(?:/#[kKM]?)?")
+_TAG = re.compile(r"(?i)[\[(*] ?(?:new )?best!? ?[\])*]")
 _LIST = pattern(r"(?:(?:, ?| )#){1,7} ?[\])]")
 _PREPOSITION = re.compile(r"(?i)\s*\b(?:at|after|for|in|on|of|over|@)(?: the)?(?: end of)?(?: \w+)? \w+$")
 _OPEN_PHRASE = re.compile(r"(?i)\b(?:the|of|on|for|at|over|last|class|top|layer|task|group|label|level)$")
@@ -109,13 +111,17 @@ class _Scan:
             bar=self.message.bar,
             bar_clock=self.message.bar_clock,
             opening=self.opening,
-            is_aside=bool(_ASIDE.search(text, 0, max(first_field, 0) + 6)),
+            is_aside=any(form.search(text, 0, max(first_field, 0) + 6) for form in (_ASIDE, _TAG)),
         )
 
     def _take(self, gap: str, number: re.Match[str]) -> int:
         """Place one number, and say where the scan goes on."""
         context, label, is_marked = label_before(gap)
         self._note(context)
+        if counter_role(label) == "step" and (scaled := _SCALED.match(number.string, number.start())):
+            scale = 1e6 if scaled[1] == "M" else 1e3
+            self.counters.append(Counter("step", "step", slot_of(number["value"]), scale=scale))
+            return scaled.end()
         is_plain = not (number["unit"] or number["percent"] or is_a(number["value"], "clock"))
         if is_plain and (end := self._take_count(label, gap, number, is_marked)):
             return end
@@ -192,7 +198,7 @@ class _Scan:
         if len(splits_in(plain)) == 1 or not re.search(r"(?i)\band\b|&|\w/\w", words):
             self.governing = split_in(plain) or self.governing
         self.first_split = self.first_split or self.governing
-        self.is_echoing = self.is_echoing or has_echo(words)
+        self.is_echoing = self.is_echoing or has_echo(_TAG.sub("", words))
         if not self.fields:
             telling = [word for word in words_of(words) if sense(word).core and not counter_role(word)]
             self.opening = " ".join([self.opening, *telling]).strip()[-_LONGEST_OPENING:]

@@ -51,7 +51,8 @@ def note_plan(kinds: list[Kind], lead: Kind, log: Log) -> None:
         epoch is None or bool(lead.rule) or (np.ptp(epoch) > 0 and not (np.diff(step) < 0).any())
     )
     planned = lead.planned.get("step") if is_global else None
-    if not is_global and epochs and "batches" in lead.marks:
+    has_phases = epoch is not None and bool((epoch[1:] < epoch[:-1]).any())
+    if not is_global and epochs and "batches" in lead.marks and not has_phases:
         planned = epochs * lead.marks["batches"][-1]
     if planned and 0 < planned < MOST_COUNTED:
         log.planned_steps = log.planned_steps or int(planned)
@@ -60,7 +61,13 @@ def note_plan(kinds: list[Kind], lead: Kind, log: Log) -> None:
     if epochs and epoch is not None and log.status == "partial":
         last = epochs - bool((epoch == 0).any())
         closings = [
-            kind for kind in kinds if kind.has_outcome and kind.counter is None and "epoch" in kind.marks
+            kind for kind in kinds if kind.has_outcome and "epoch" in kind.marks and _ends_its_epoch(kind)
         ]
         if any(kind.marks["epoch"][-1] >= last and kind.lines[-1] >= lead.lines[-1] for kind in closings):
             log.status = "finished"
+
+
+def _ends_its_epoch(kind: Kind) -> bool:
+    return kind.counter is None or (
+        "batches" in kind.marks and bool(kind.counter[-1] >= kind.marks["batches"][-1])
+    )

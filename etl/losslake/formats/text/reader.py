@@ -114,6 +114,7 @@ def complete(reading: Reading, wordings: Mapping[EventKind, str]) -> bool:
         kind.columns = [column for column in kind.columns if column.stated is None or column.stated.any()]
     lending.lend_epochs(kinds)
     kinds = splits.assign(reading.shapes, kinds, log.problems)
+    log.params |= select.take_closing_results(kinds)
     is_keras = b"Train on 0" in reading.shapes.joined
     plan.convert_samples(kinds, log, reading.stated(rb"Train on (\d+) samples") if is_keras else None)
     kinds = passes.finish_bars(kinds)

@@ -200,11 +200,14 @@ def _echoes(entry: Entry, winner: Entry) -> bool:
 
 
 def _free_name(entry: Entry, wanted: str, taken: set[str], suffix: str = "") -> str:
-    """`wanted` if it is free, else the log's own spelling, else with the line's words or a number."""
+    """`wanted` if it is free; else with the line's opening word, as the log spells it, or with a number."""
     spelled = _underscored(entry.column.name)
-    choices = [wanted, *([spelled] if spelled.lower() != wanted.lower() else [])]
-    if entry.kind.layout.opening:
-        choices.append(f"{entry.kind.layout.opening.split()[-1]}_{wanted}")
+    opening = entry.kind.layout.opening.split()[-1:] if entry.column is entry.kind.columns[0] else []
+    choices = [
+        wanted,
+        *(f"{word}_{wanted}" for word in opening),
+        *([spelled] if spelled.lower() != wanted.lower() else []),
+    ]
     choices += [f"{wanted}_{number}" for number in range(2, len(taken) + 3)]
     name = next(name for name in choices if name + suffix not in taken)
     taken.add(name + suffix)

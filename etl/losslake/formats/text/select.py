@@ -21,11 +21,12 @@ def records_among(kinds: list[Kind]) -> tuple[list[Kind], dict[str, Scalar]]:
     if not proofs:
         return [], {}
     spine = all_lines([kind for kind in proofs if kind.rule] or proofs)
-    proven = set(proofs)
+    for kind in proofs:
+        kind.is_proof = True
     kept: list[Kind] = []
     figures: dict[str, Scalar] = {}
     for kind in kinds:
-        if kind not in proven:
+        if not kind.is_proof:
             kind = _after_settings(kind, int(spine[0]))
             if not len(kind):
                 continue
@@ -138,14 +139,21 @@ def _after_settings(kind: Kind, first: int) -> Kind:
 
 
 def _is_closing_figure(column: Column, kind: Kind, spine: Ints) -> bool:
-    """A number stated after training that is of no evaluation, or that a tracker's summary repeats."""
-    if kind.lines[0] < spine[-1] or kind.counter is not None or kind.has_own_epoch:
-        return False
-    is_result = column.sense.is_outcome and (
-        column.split in ("eval", "test")
-        or (column.sense.canonical == "loss" and column.split is None and len(kind) > 1)
-    )
-    return not is_result or kind.layout.opening.startswith("wandb")
+    """A number stated after training that is no result, or that a tracker's summary repeats."""
+    is_after = kind.lines[0] >= spine[-1] and kind.counter is None and not kind.has_own_epoch
+    return is_after and (not column.sense.is_outcome or kind.layout.opening.startswith("wandb"))
+
+
+def take_closing_results(kinds: list[Kind]) -> dict[str, Scalar]:
+    """Results stated after training that have turned out to be of no evaluation are figures too."""
+    end = max((int(kind.lines[-1]) for kind in kinds if kind.is_proof), default=0)
+    figures: dict[str, Scalar] = {}
+    for kind in kinds:
+        if kind.lines[0] > end and kind.counter is None and not kind.has_own_epoch:
+            closing = [column for column in kind.columns if column.split in (None, "train")]
+            figures |= {column.name: float(column.points[-1]) for column in closing}
+            kind.columns = [column for column in kind.columns if column not in closing]
+    return figures
 
 
 def _is_measured(column: Column, kind: Kind, spine: Ints) -> bool:

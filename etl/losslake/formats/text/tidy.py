@@ -70,6 +70,7 @@ _BARS = [
 ]
 _BAR_TIMES = pattern(rf"(?:(?:\s|•|-|<)*(?:ETA: ?)?(?:{_RATE}|<clock>|-:--:--|# ?[mu]?s(?:/\w+)?\b))+")
 _KERAS_CLOCK = pattern(r"[\s-]*(<whole>)s\b(?!/)")
+_RUN_ON = pattern(r"(?<=<real>)(?=[A-Z][A-Za-z]{3}|<path>|<stamp>| ?Epoch #)")
 _LAST_COUNT = pattern(r"\s<whole>/<whole>$")
 
 
@@ -94,8 +95,10 @@ def messages(template: str) -> list[Message]:
             times = _BAR_TIMES.match(template, bar.end())
             rest = _LAST_COUNT.sub("", template[times.end() if times else bar.end() :])
             spent = _KERAS_CLOCK.match(template, bar.end())
-            state = _message(f"{template[: bar.start()]} | {rest}")
-            return [state._replace(bar=_counter(bar), bar_clock=slot_of(spent[1]) if spent else None)]
+            fields, *run_on = _RUN_ON.split(rest, maxsplit=1)
+            state = _message(f"{template[: bar.start()]} | {fields}")
+            state = state._replace(bar=_counter(bar), bar_clock=slot_of(spent[1]) if spent else None)
+            return [state, *map(_message, run_on)]
     return [_message(template)]
 
 

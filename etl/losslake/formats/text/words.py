@@ -104,6 +104,10 @@ _PART_OF_LOSS = re.compile(
     r"(?i)(?<![a-z])(?<!train )(?<!training )(?<!test )(?<!val )(?<!validation )"
     r"(value|data|model|output|group|mode|phase|info|net|network|set)[ _]?loss"
 )
+_RATE_CHANGE = re.compile(
+    r"(?i)\b(?:sett?|reduc|adjust|chang|decay|updat)(?:e|ing)? (?:the )?(?:learning[ _]rate|lr)$"
+    r"|^(?:learning[ _]rate|lr) (?:is |was )?(?:reduc|adjust|chang|decay|updat)ed$"
+)
 _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _FUSED = re.compile(
     r"(train|trn|tr|valid|val|test|te|eval|dev|avg|total|mean|best|batch|epoch)(loss|acc|accuracy|cost)"
@@ -190,7 +194,7 @@ def sense(label: str) -> Sense:
     is_score = any(word in _SCORES or _CANONICAL.get(word) in ("accuracy", "perplexity") for word in words)
     is_score = is_score or bool(_NUMBERED_SCORE.search(label))
     is_numbered = re.search(r"[\d\U000f0000-\U000fffff]", label) is not None
-    canonical = _CANONICAL.get(plain)
+    canonical = "lr" if _RATE_CHANGE.search(label) else _CANONICAL.get(plain)
     is_forecast = not _FORECASTS.isdisjoint(words) and not is_loss
     return Sense(
         split=split_in(label),
