@@ -81,6 +81,7 @@ def test_detectron2_has_finished_when_no_time_is_left(read, left, status):
         ("history.csv", "loss,4.5,3.5,2.5,1.5,0.5\nval_loss,5,4,3,2,1\n"),
         ("history.csv", ",0,1,2,3,4\nloss,4.5,3.5,2.5,1.5,0.5\n"),
         ("history.csv", "epoch,1,2,3,4,5,\nloss,4.5,3.5,2.5,1.5,0.5,\n"),
+        ("history.csv", "loss;4.5;3.5;2.5;1.5;0.5\nval_loss;N/A;4;;2;1\n"),
         ("train_loss.csv", "4.5,3.5,2.5,1.5,0.5\n"),
         ("loss.csv", ",0\n0,4.5\n1,3.5\n2,2.5\n3,1.5\n4,0.5\n"),
     ],

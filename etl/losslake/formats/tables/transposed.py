@@ -5,7 +5,7 @@ import posixpath
 import numpy as np
 
 from losslake.formats.records import names
-from losslake.formats.records.columns import Records
+from losslake.formats.records.columns import Records, is_missing
 from losslake.formats.tables.layout import is_numeric, split_line
 
 _FEWEST_POINTS = 4
@@ -15,8 +15,12 @@ def read_transposed(data: bytes, file_name: str) -> Records | None:
     """Rows such as `val_loss,0.9,0.7,...`, or the one bare row of `train_loss.csv`. None for other text."""
     rows: dict[str, list[str]] = {}
     for line in filter(bytes.strip, data.split(b"\n")):
-        cells = split_line(line.decode(errors="ignore").rstrip(","), ",")
-        if len(cells) <= _FEWEST_POINTS or not all(is_numeric(cell) for cell in cells[1:] if cell):
+        text = line.decode(errors="ignore")
+        delimiter = max(",;\t", key=text.count)
+        cells = split_line(text.rstrip(delimiter), delimiter)
+        if len(cells) <= _FEWEST_POINTS or not all(
+            is_numeric(cell) or is_missing(cell) for cell in cells[1:]
+        ):
             return None
         is_bare = is_numeric(cells[0])
         name = posixpath.splitext(file_name)[0] if is_bare else cells[0]
