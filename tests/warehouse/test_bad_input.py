@@ -171,6 +171,14 @@ def short_only(read):
     return checked
 
 
+def test_hardware_readings_alone_are_no_run(logs, house):
+    rows = "".join(f'{{"system.cpu": {n}.5, "_timestamp": {1.6e9 + n}, "_runtime": {n}}}\n' for n in range(9))
+    write(logs / "run-20200101_000000-abcd" / "wandb-events.jsonl", rows)
+    report = losslake.ingest(logs, house)
+    assert (report.added, report.failed) == ([], [])
+    assert [each.reason for each in report.skipped] == ["it holds only hardware readings"]
+
+
 def test_a_state_cut_mid_write_gives_its_whole_records_and_a_warning(logs):
     text = trainer_state(range(1, 21))
     frames = losslake.read(write(logs / "trainer_state.json", text[: text.index(str(loss_at(15))) + 3]))

@@ -12,6 +12,7 @@ import pytest
 
 import losslake
 from losslake.pipeline import coordinator
+from losslake.store import rows
 from losslake.store.transaction import writing
 from support import ROOT, append, cli, curve, install_plugin, loop_lines, losses, table, write
 
@@ -112,6 +113,23 @@ def test_a_worker_that_dies_costs_only_the_file_that_kills_it(logs, house, tmp_p
     assert "always.log: the process reading it died" in done.stderr
     assert "raises.log: a fault in losslake" in done.stderr
     assert table(house, "runs", ["name"]) == [("fine/fine",), ("good/good",), ("once/once",)]
+
+
+def test_a_fault_while_a_run_is_written_costs_only_its_new_points(logs, house, monkeypatch):
+    log = write(logs / "a" / "train.log", loop_lines(range(1, 21)))
+    losslake.ingest(logs, house)
+    append(log, loop_lines([21]))
+    write(logs / "b" / "train.log", loop_lines(range(1, 11), 1))
+    run_row = rows.run_row
+    monkeypatch.setattr(
+        rows, "run_row", lambda run, points: run_row(run, points) if run.last_step < 21 else 1 / 0
+    )
+    assert [each.path for each in losslake.ingest(logs, house).failed] == [str(log)]
+    assert sorted(losses(house).values()) == [curve(range(1, 21)), curve(range(1, 11), 1)]
+    monkeypatch.undo()
+    losslake.ingest(logs, house)
+    assert sorted(losses(house).values()) == [curve(range(1, 22)), curve(range(1, 11), 1)]
+    assert losslake.check(house) == []
 
 
 def test_a_file_that_vanishes_after_it_was_listed_is_no_failure(logs, house):

@@ -125,7 +125,7 @@ class Run:
         """Other training series count only just past the lead, since some count on an axis of their own."""
         lead = self.lead.step
         last = int(lead[-1])
-        ends = {int(curve.step[-1]) for curve in self.curves if curve.split != "system"}
+        ends = {last, *(int(curve.step[-1]) for curve in self.curves if curve.split != "system")}
         ends |= {event.step for event in self.events if event.step is not None}
         if max(ends) <= last:
             return last

@@ -58,6 +58,10 @@ class Reading:
         )
 
 
+def fault(error: Exception) -> str:
+    return f"a fault in losslake stopped its reading; please report it: {error!r}"
+
+
 @contextmanager
 def contained(readings: Iterable[Reading]) -> Iterator[None]:
     """Turn an error into the failure of these files. One that may pass leaves them to be tried again."""
@@ -75,7 +79,7 @@ def contained(readings: Iterable[Reading]) -> Iterator[None]:
     except MemoryError:
         cause, may_pass = "there was not enough memory to read it", True
     except Exception as error:  # a fault in one reader, or in a plugin, must not stop the other logs
-        cause = f"a fault in losslake stopped its reading; please report it: {error!r}"
+        cause = fault(error)
     for reading in readings:
         reading.fail(cause, position)
         if may_pass:

@@ -21,7 +21,11 @@ def fresh_runs(readings: list[Reading]) -> list[Run]:
     runs = []
     for group in groups:
         with contained(by_id[part.file_id] for part in group):
-            runs.append(normalize(group))
+            run = normalize(group)
+            if run.lead.split != "system":
+                runs.append(run)
+            for part in group if run.lead.split == "system" else ():
+                by_id[part.file_id].reason = "it holds only hardware readings"
     if len(runs) > 1:
         told = [by_id[each] for run in runs for each in run.file_ids]
         alone, runs = runs, []

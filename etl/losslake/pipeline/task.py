@@ -10,13 +10,13 @@ import numpy as np
 
 from losslake.assemble import declare, identity
 from losslake.discover.listing import Entry, is_url
-from losslake.errors import UsageError
+from losslake.errors import LosslakeError, UsageError
 from losslake.formats import registry
 from losslake.normalize.masking import mask_text
 from losslake.normalize.run import Run, starts_late
 from losslake.normalize.timeline import PRINTED
 from losslake.pipeline.opening import WHOLE_BYTES, Opened
-from losslake.pipeline.reading import Reading, forced_format, read_file
+from losslake.pipeline.reading import Reading, fault, forced_format, read_file
 from losslake.pipeline.runs import Succession, fresh_runs
 from losslake.pipeline.work import BatchResult, Found, Job, Outcome, Unit, code_version
 from losslake.store.catalog import RunRow, ShardReader
@@ -68,6 +68,18 @@ class _Task:
         self._stored, self._fetched = ShardReader(job.snapshot), fetched
 
     def process(self, unit: Unit) -> Outcome:
+        """A fault in putting runs together fails the unit's changed files, and leaves its stored runs."""
+        try:
+            with self.writer.all_or_nothing():
+                return self._process(unit)
+        except (LosslakeError, OSError):
+            raise
+        except Exception as error:
+            if unit.refusal:
+                raise
+            return self._process(replace(unit, refusal=fault(error)))
+
+    def _process(self, unit: Unit) -> Outcome:
         by_path: dict[str, list[FileRow]] = {}
         for row in unit.known:
             by_path.setdefault(row.path, []).append(row)

@@ -34,6 +34,8 @@ def write(table: pa.Table, root: Path, folder: str, shard: str, run_id: str | No
             "use_dictionary": [*NAMES, "file_id"],
             "column_encoding": _ENCODINGS,
             "write_statistics": _STATISTICS,
+            # Sorted by metric, a row group spans most runs of its shard, so ranges cannot rule one out.
+            "bloom_filter_options": {"run_id": {"ndv": 1000, "fpp": 0.01}},
             "write_batch_size": 1 << 15,
         }
     pq.write_table(table, sink, ROW_GROUP, compression="zstd", store_schema=False, **options)

@@ -1,9 +1,11 @@
 """Pack whole runs into shards, and take runs out of them again."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -38,6 +40,19 @@ class ShardWriter:
     @property
     def is_full(self) -> bool:
         return self._size >= FULL_ROWS
+
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """If the block fails, what it added is taken back."""
+        lists: list[list[Any]] = [self.written, *self._curves.values(), *self._rows.values()]
+        lengths = {id(each): len(each) for each in lists}
+        try:
+            yield
+        except Exception:
+            lists = [self.written, *self._curves.values(), *self._rows.values()]
+            for each in lists:
+                del each[lengths.get(id(each), 0) :]
+            raise
 
     def add_rows(self, table: str, new: Iterable[rows.Row]) -> None:
         before = len(self._rows[table])
