@@ -31,7 +31,10 @@ select
     status,
     last_step,
     planned_steps,
-    train['final_loss'] as final_train_loss,
+    case
+        when train['final_loss'] = 0 and train['min_loss'] > 0.01 then 'nan'::double
+        else train['final_loss']
+    end as final_train_loss,
     train['min_loss'] as min_train_loss,
     eval['final_loss'] as final_eval_loss,
     eval['min_loss'] as min_eval_loss,
@@ -58,7 +61,8 @@ comment on column run_summary.format is 'The format of its most precise log.';
 comment on column run_summary.status is '`finished`, `failed` or `partial` (the log shows no end).';
 comment on column run_summary.last_step is 'The furthest step that training reached.';
 comment on column run_summary.planned_steps is 'The step at which it was meant to end.';
-comment on column run_summary.final_train_loss is 'The train loss at its last step, as logged, NaN included.';
+comment on column run_summary.final_train_loss is 'The train loss at its last step, NaN included. A fall from above
+0.01 to exactly 0 is how the Hugging Face Trainer logs NaN, and is shown as NaN.';
 comment on column run_summary.min_train_loss is 'The lowest single train loss, leaving out NaN and the exact 0 that
 the Hugging Face Trainer logs in its place.';
 comment on column run_summary.final_eval_loss is 'The last evaluation loss, as logged, NaN included.';

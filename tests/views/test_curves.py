@@ -17,6 +17,13 @@ def test_summary_has_the_last_and_lowest_losses(lake):
     ]
 
 
+def test_a_fall_to_exactly_zero_is_no_final_loss(lake):
+    lake.run("diverged").series("loss", [3.0, 2.0, 0.0])
+    lake.run("memorised").series("loss", [3.0, 0.0001, 0.0])
+    (diverged,), (memorised,) = lake.rows("select final_train_loss from run_summary order by name")
+    assert (math.isnan(diverged), memorised) == (True, 0.0)
+
+
 def test_a_diverged_run_does_not_have_the_lowest_loss(lake):
     lake.run("a").series("loss", [3.0, 2.0, 0.0, -math.inf, NAN])
     final, lowest = lake.one("select final_train_loss, min_train_loss from run_summary")
