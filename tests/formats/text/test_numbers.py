@@ -106,13 +106,13 @@ def test_timestamps_in_a_prefix(tmp_path, first, second, when):
 def test_a_clock_that_restarts_each_epoch_and_an_evaluations_own_time(tmp_path):
     text = "".join(
         "".join(f"Epoch {e} | Batch {b - 1}/300 | Loss: 0.{e}{b} | time {b / 10}\n" for b in (100, 200, 300))
-        + f"Epoch {e} | Validation Acc: 0.{e}5 | time {4.5 - e}\nSaving at Epoch {e} | Learning rate: 2e-05\n"
+        + f"Epoch {e} | Validation Acc: 0.{e}5 | time {4.5 - e}\nSaving at Epoch {e} | Learning rate: 7e-04\n"
         for e in (0, 1, 2)
     )
     frames = read_text(tmp_path, "job.out", text)
     assert points(frames, columns=("step", "elapsed_s"))[2:5] == [(300, 30), (400, 44.5), (500, 54.5)]
     assert points(frames, "runtime", "eval") == [(300, 4.5), (600, 3.5), (900, 2.5)]
-    assert points(frames, "lr") == [(300, 2e-5), (600, 2e-5), (900, 2e-5)]
+    assert points(frames, "lr") == [(300, 7e-4), (600, 7e-4), (900, 7e-4)]
 
 
 SAMPLES = "".join(

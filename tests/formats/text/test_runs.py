@@ -223,7 +223,12 @@ def test_kaggles_json_log_even_when_cut_off(tmp_path):
 def test_a_notebooks_outputs_and_not_its_code(tmp_path):
     table = "<table><tr><th>Step</th><th>Training Loss</th><th>Validation Loss</th></tr>" + "".join(
         f"<tr><td>{step}</td><td>{train}</td><td>{held_out}</td></tr>"
-        for step, train, held_out in ((5, "No log", 2.5), (10, 1.75, 2.25), (15, 1.5, 2.125))
+        for step, train, held_out in (
+            (5, "No log", 2.5),
+            (7, "{'a': 0.5}", 2.375),
+            (10, 1.75, 2.25),
+            (15, 1.5, 2.125),
+        )
     )
     outputs = [
         {"output_type": "display_data", "data": {"text/html": [table]}},
@@ -232,7 +237,7 @@ def test_a_notebooks_outputs_and_not_its_code(tmp_path):
     notebook = {"cells": [{"cell_type": "code", "source": [LOOP], "outputs": outputs}], "nbformat": 4}
     frames = read_text(tmp_path, "work.ipynb", json.dumps(notebook))
     assert points(frames) == [(10, 1.75), (15, 1.5)]
-    assert points(frames, split="eval") == [(5, 2.5), (10, 2.25), (15, 2.125)]
+    assert points(frames, split="eval") == [(5, 2.5), (7, 2.375), (10, 2.25), (15, 2.125)]
     assert frames["runs"]["status"].item() == "failed"
 
 

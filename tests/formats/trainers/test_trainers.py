@@ -162,6 +162,20 @@ def test_fairseqs_subsets_are_data_sets(tmp_path):
     assert dict(losses.select("dataset", "value").rows()) == {None: 9.5, "valid1": 7.5}
 
 
+@pytest.mark.parametrize(
+    ("settings", "tokens"),
+    [
+        ("    train_batch_size: int = 64 * 4", 256),
+        ("    train_seq_len = 32\nassert world_size == 8", 256),
+        ("    train_batch_size = 256\n    train_bs_schedule = (1, 2)", None),
+    ],
+)
+def test_modded_nanogpts_later_ways_to_state_the_batch(tmp_path, settings, tokens):
+    text = f"class Hyperparameters:\n{settings}\nstep:1/2 val_loss:9.5 train_time:0.250s step_avg:250.00ms\n"
+    frames = read_text(tmp_path, "job.txt", text)
+    assert points(frames, split="eval", columns=("tokens", "elapsed_s")) == [(tokens, 0.25)]
+
+
 def test_llmcs_main_log(tmp_path):
     text = (
         "s:0 tel:9.7500\ns:0 trl:9.5000 lr:0.000100 norm:3.50\ns:1 trl:8.2500 lr:0.000200\ns:2 eval:0.2500\n"

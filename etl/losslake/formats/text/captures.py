@@ -14,6 +14,7 @@ _KAGGLE = re.compile(rb'\s*\[\s*\{\s*"stream_name"\s*:')
 _NOTEBOOK = re.compile(rb'\s*\{\s*"(?:cells|nbformat|nbformat_minor)"\s*:')
 _TABLE_ROW = re.compile(r"<tr\b[^<>]{0,200}>", re.IGNORECASE)
 _TABLE_CELL = re.compile(r"<t[dh]\b[^<>]{0,200}>([^<]{0,200})", re.IGNORECASE)
+_NUMBER = re.compile(r"-?(?:\d[\d.:e+-]*|nan|inf)")
 _TRAINING_TABLE = re.compile(r"<th>(?:Step|Epoch|epoch)</th>\s*<th>(?:Training Loss|train_loss)</th>")
 
 
@@ -61,12 +62,10 @@ def _notebook(data: bytes) -> Iterator[str]:
 
 
 def _table_lines(page: str) -> Iterator[str]:
-    """The table that the Hugging Face Trainer and fastai draw in a notebook."""
-    for row in _TABLE_ROW.split(page)[1:]:
-        cells = (
-            html.unescape(cell).strip().replace("No log", "-") or "-" for cell in _TABLE_CELL.findall(row)
-        )
-        yield "\n" + "\t".join(cells)
+    """The table that the Hugging Face Trainer and fastai draw. A cell that is no number is left blank."""
+    for index, row in enumerate(_TABLE_ROW.split(page)[1:]):
+        cells = (html.unescape(cell).strip() for cell in _TABLE_CELL.findall(row))
+        yield "\n" + "\t".join(cell if index == 0 or _NUMBER.fullmatch(cell) else "-" for cell in cells)
     yield "\n"
 
 

@@ -130,7 +130,7 @@ def pass_starts(kind: Kind) -> Mask:
 
 
 def counts_samples(batch: Floats, totals: Floats) -> bool:
-    """Whether `[640/60000]` counts samples. Nobody logs every 640 batches, but many every 10 of 64."""
+    """Whether `[640/9000]` counts samples. Nobody logs every 640 batches, but many every 10 of 64."""
     gap = typical_gap(batch[:200])
     stem = int(f"{gap:.0f}".rstrip("0") or 0)
     return stem in _BATCH_SIZES and bool(totals[0] >= 4 * gap)

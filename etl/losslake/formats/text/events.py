@@ -44,6 +44,7 @@ WORDINGS: Mapping[EventKind, str] = {
     ),
     "checkpoint": (
         r"(?i)\bsav(?:ing|ed)\b(?! (?:fig|plot|image|sample|result|predict|vocab|log|config|token|feature))"
+        r"(?!.{0,300}\.(?:json|jinja|png|csv)\b)"
         r"(?:.{0,40}?\b(?:model|checkpoint|ckpt|weights|state|snapshot|best|at (?:step|epoch|iter))|\W*$)"
         r"|\b(?:model|checkpoint|ckpt|weights)s? (?:\w+ ){0,2}saved\b"
         r"|\bsave (?:the )?(?:best )?(?:model|checkpoint)\b(?!\s*[:=]\s*(?:True|False|0))"

@@ -70,7 +70,7 @@ def _mend_gaps(kind: Kind, epochs: Floats, above: Ints) -> None:
 def align(kinds: list[Kind], lead: Kind) -> None:
     """Take from other kinds the counters that do not count what the lead's do.
 
-    1. Training prints `iters: 100, epoch: 2`, and its summary prints `Epoch: 2, Steps: 1035`.
+    1. Training prints `epoch 2, iter 40`, and its summary prints `epoch 2 had steps: 75`.
     2. The summary's step does not lie between those of the lines round it, so it is something else.
     3. Without it, the summary takes the step that training had reached.
     """

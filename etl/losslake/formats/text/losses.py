@@ -76,7 +76,7 @@ def _promote(found: Entry, entries: list[Entry]) -> None:
 
 
 def _unnamed_summary(entries: list[Entry], loss: Entry) -> Entry | None:
-    """`train: 0.52 val: 0.62`, after batches whose loss was about 0.52."""
+    """`train: 1.4 val: 1.7`, after batches whose loss was about 1.4."""
     for entry in entries:
         if entry.column.sense.split and _is_unnamed(entry.column) and entry.size < loss.size:
             before = loss.column.points[np.maximum(np.searchsorted(loss.lines, entry.lines) - 1, 0)]

@@ -87,7 +87,7 @@ class _Scan:
     governing: Split | None = None
     is_echoing: bool = False
     pending: str = ""
-    """A label that was interrupted, as in `Cost after iteration 100: 0.69`."""
+    """A label that was interrupted, as in `Cost after iteration 40: 0.8`."""
     opening: str = ""
     seen: dict[tuple[str, Split | None], int] = field(default_factory=dict)
     topic: str = ""
@@ -214,7 +214,7 @@ class _Scan:
         return role if "/" not in label or sense(label).split else None
 
     def _is_in_phrase(self, label: str, number: re.Match[str]) -> bool:
-        """Whether the number is part of a label, as in `Accuracy on the 10000 test images: 54`."""
+        """Whether the number is part of a label, as in `Accuracy on the 800 test clips: 61`."""
         if number["more"] or not (
             _NUMBERED.search(label) or (sense(label).is_outcome and _OPEN_PHRASE.search(label))
         ):

@@ -7,7 +7,7 @@
 """
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -116,6 +116,7 @@ def distinct(array: pa.Array) -> tuple[Ints, pa.Array]:
     return indices.astype(np.int64), encoded.dictionary
 
 
+@cache
 def _by_byte(pattern: str) -> str:
     return "".join(chr(byte) if byte < 128 else f"\\x{byte:x}" for byte in pattern.encode())
 

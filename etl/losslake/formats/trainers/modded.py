@@ -27,12 +27,21 @@ def _finish(reading: Reading) -> None:
                 if column.name in ("train_time", "step_avg"):
                     column.keep_only(~held_out.stated)
     log.loss_unit = "nats/token"
-    sequences, length = reading.number("batch_size"), reading.number("sequence_length")
     if any("schedule" in name and ("bs" in name or "batch" in name) for name in log.params):
         log.token_note = "the batch size follows a schedule in the script"
-    elif size := sequences * length if sequences and length else reading.number("train_batch_size"):
+    elif size := _tokens_per_step(reading):
         log.tokens_per_step = size
         count_tokens(log, "derived", "tokens", "steps x the batch size in the script's Hyperparameters")
+
+
+def _tokens_per_step(reading: Reading) -> float | None:
+    """Over time the script has counted a batch in sequences, in tokens, and as one sequence per device."""
+    size, length = reading.number("batch_size"), reading.number("sequence_length")
+    if size and length:
+        return size * length
+    devices = reading.stated(rb"assert world_size == (\d+)")
+    per_device = reading.number("train_seq_len", "seq_len")
+    return reading.number("train_batch_size") or size or (devices and per_device and devices * per_device)
 
 
 TRAINER = Trainer(
