@@ -13,7 +13,7 @@ import atheris
 import numpy as np
 
 with atheris.instrument_imports(include=["losslake"]):
-    from losslake.assemble import declare, tellings
+    from losslake.assemble import combine, declare, tellings
     from losslake.decode import Source
     from losslake.errors import LogError, NotALogError
     from losslake.formats import registry
@@ -32,7 +32,7 @@ def read_one(data: bytes) -> None:
     try:
         chosen, _, logs = registry.read(Source.of_bytes(path, content))
         groups, _ = tellings.tellings([Part(log, path, 1, chosen.precision) for log in logs])
-        runs = tellings.combine([normalize(group) for group in groups], {1: ""})
+        runs = combine.combine([normalize(group) for group in groups], combine.Files())
     except (LogError, NotALogError):
         return
     for run in runs:

@@ -1,16 +1,18 @@
 """Show how logs are read, and why."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from losslake.decode import Source
 from losslake.discover.listing import look_up
-from losslake.errors import LogError
+from losslake.errors import LogError, NotALogError
 from losslake.formats import registry
 from losslake.limits import MIB
 from losslake.normalize.masking import mask_text
+from losslake.normalize.timeline import PRINTED
 from losslake.pipeline.opening import Opened
 from losslake.pipeline.pieces import first_piece
 from losslake.pipeline.preview import Frames, preview
@@ -70,7 +72,12 @@ def _source(path: str) -> Source | None:
         return None
     try:
         source = Source(path, entry.size, opened.stream)
-        return None if source.is_binary else first_piece(source)
+        if source.is_binary:
+            return None
+        piece = first_piece(source)
+        with suppress(NotALogError):
+            registry.read(piece)  # which puts the lines of a notebook or a captured log in their place
+        return piece
     except (OSError, LogError):
         return None
     finally:
@@ -139,7 +146,7 @@ def _line(source: Source | None, position: int) -> str:
 
 def _counts_lines(source: Source) -> bool:
     best = next(registry.matches(source), None)
-    return best is not None and best[0].by_line
+    return best is not None and (best[0].by_line or best[0].precision <= PRINTED)
 
 
 def _shortened(line: str) -> str:

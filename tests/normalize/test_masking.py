@@ -4,7 +4,7 @@ import pytest
 
 import losslake
 from losslake.normalize.masking import mask_param, mask_text
-from support import table, trainer_state, write
+from support import loop_lines, table, trainer_state, write
 
 SECRET = "x7Qp" * 9
 
@@ -60,3 +60,32 @@ def test_no_table_holds_a_credential(logs, house):
     stored = repr([table(house, name) for name in ("params", "events", "problems", "runs")])
     assert SECRET not in stored
     assert {("hub_token", "***"), ("max_tokens", "8")} <= set(table(house, "params", ["name", "value"]))
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"wandb": {"key": SECRET}},
+        {"api": {"key": SECRET}},
+        {"api_keys": [SECRET]},
+        {"api_keys": {"openai": SECRET}},
+        {"secrets": {"wandb": SECRET}},
+        *(
+            {name: SECRET}
+            for name in ("db_pass", "hf_auth", "comet_key", "PGPASSWORD", "hf_token_write", "passphrase")
+        ),
+        {"repo": f"https://{SECRET}@example.org/a.git"},
+        {"setup": f"wandb login {SECRET}"},
+        {"args": ["--api_key", SECRET]},
+        {"command": "train.py --password correcthorse"},
+    ],
+    ids=lambda config: json.dumps(config).replace(SECRET, "S"),
+)
+def test_credentials_are_masked(logs, house, config):
+    write(logs / "train.log", loop_lines(range(1, 30)))
+    write(logs / "config.json", json.dumps({"learning_rate": 0.1, "batch_size": 8, "epochs": 3} | config))
+    losslake.ingest(logs, house)
+    text = str(table(house, "params"))
+    assert "learning_rate" in text
+    assert SECRET not in text
+    assert "correcthorse" not in text

@@ -110,7 +110,7 @@ def _restepped(run: Run, old: Ints, new: Ints, like: Run) -> Run:
     )
 
 
-def is_among(curve: Curve, others: list[Curve]) -> Mask:
+def is_among(curve: Curve, others: list[Curve], is_one_format: bool = True) -> Mask:
     """Which of a curve's points one of `others` holds too: the same series, step and value."""
     found = np.zeros(len(curve), bool)
     for other in others:
@@ -121,5 +121,5 @@ def is_among(curve: Curve, others: list[Curve]) -> Mask:
             first, last = np.searchsorted(steps, curve.step), np.searchsorted(steps, curve.step, side="right")
             for nth in range(int((last - first).max(initial=0))):
                 at = np.minimum(first + nth, len(steps) - 1)
-                found |= (first + nth < last) & same_values(curve.value, values[at], is_one_format=True)
+                found |= (first + nth < last) & same_values(curve.value, values[at], is_one_format)
     return found

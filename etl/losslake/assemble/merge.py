@@ -36,7 +36,9 @@ def add_facts(main: Run, other: Run) -> None:
     for name in _FACTS:
         if getattr(main, name) is None:
             setattr(main, name, getattr(other, name))
-    main.params = other.params | main.params
+    if not main.run_id and other.run_id:
+        main.run_id, main.name = other.run_id, other.name if main.path == other.path else ""
+    main.params, main.nearby = other.params | main.params, other.nearby | main.nearby
     main.goals = other.goals | main.goals
     main.file_ids |= other.file_ids
     main.problems += other.problems
@@ -59,26 +61,33 @@ def _all_events(ours: list[RunEvent], theirs: list[RunEvent]) -> list[RunEvent]:
 def _lacking(twin: Curve, curve: Curve, format_name: str, is_one_format: bool) -> Curve:
     """What `curve` adds to its twin. If it is another quantity under the same name, all of it, renamed."""
     found = overlap(twin, curve, is_one_format)
+    is_apart = curve.step[0] > twin.step[-1] or curve.step[-1] < twin.step[0]
+    if is_apart and (is_one_format or np.ptp(curve.value) == 0):
+        return curve
+    if not is_one_format and len(curve) == len(twin) > 2 and same_values(twin.value, curve.value).all():
+        return curve.take(found.step[:0])  # the same points, which each format puts at its own steps
     if len(found.step) and found.is_same.mean() >= 0.9:
+        if format_name == "text" and len(found.step) >= 0.8 * len(curve):
+            # Where a console repeats a tracker, its few points in between are garbled lines.
+            return curve.take((curve.step < twin.step[0]) | (curve.step > twin.step[-1]))
         return curve.take(~np.isin(curve.step, twin.step) if len(found.step) < len(curve) else found.step[:0])
     if len(curve) <= len(twin) and same_values(twin.value[: len(curve)], curve.value).all():
         return curve.take(found.step[:0])
-    if curve.step[0] > twin.step[-1] or curve.step[-1] < twin.step[0]:
-        return curve
-    return replace(curve, metric=f"{curve.metric}_{format_name}")
+    return curve if is_apart else replace(curve, metric=f"{curve.metric}_{format_name}")
 
 
 def lend_axes(main: Run, other: Run) -> None:
     """Give each of the two the clock, epochs and tokens that only the other has, step by step."""
     twins = {curve.key: curve for curve in other.curves}
+    ours = {curve.key: curve for curve in main.curves}
     lead = twins.get(main.lead.key) or other.lead
     if main.time_note and other.time_note:
-        ahead = main.lead.axis("elapsed") - _at(lead, "elapsed", main.lead.step)
+        ahead = main.lead.axis("elapsed") - value_at(lead, "elapsed", main.lead.step)
         shift_clock(other, float(np.median(ahead[~np.isnan(ahead)])) if not np.isnan(ahead).all() else np.nan)
     elif other.time_note:
         main.time_note, main.start_step = other.time_note, other.start_step
     for axis in ("elapsed", "logged_at", "epoch"):
-        for borrowers, donors, fallback in ((main, twins, lead), (other, {}, main.lead)):
+        for borrowers, donors, fallback in ((main, twins, lead), (other, ours, main.lead)):
             for curve in borrowers.curves if getattr(fallback, axis) is not None else ():
                 _fill(curve, axis, donors.get(curve.key), fallback)
     _share_tokens(main, other)
@@ -88,10 +97,10 @@ def _fill(curve: Curve, axis: str, *donors: Curve | None) -> None:
     for donor in donors:
         own = curve.axis(axis)
         if donor is not None and np.isnan(own).any():
-            setattr(curve, axis, np.where(np.isnan(own), _at(donor, axis, curve.step), own))
+            setattr(curve, axis, np.where(np.isnan(own), value_at(donor, axis, curve.step), own))
 
 
-def _at(curve: Curve, axis: str, steps: Ints) -> Floats:
+def value_at(curve: Curve, axis: str, steps: Ints) -> Floats:
     at = np.minimum(np.searchsorted(curve.step, steps), len(curve) - 1)
     return np.where(curve.step[at] == steps, curve.axis(axis)[at], np.nan)
 

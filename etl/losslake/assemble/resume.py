@@ -5,7 +5,7 @@ import numpy as np
 from losslake.arrays import typical_gap
 from losslake.assemble.agreement import is_among, witnesses
 from losslake.assemble.merge import add_facts, shift_clock, token_count
-from losslake.normalize.run import Run, RunEvent, add_curve, starts_late
+from losslake.normalize.run import Curve, Run, RunEvent, add_curve, starts_late
 
 
 def continues(earlier: Run, later: Run) -> bool:
@@ -14,6 +14,7 @@ def continues(earlier: Run, later: Run) -> bool:
     1. slurm-1.out reaches step 520, and slurm-2.out begins at step 510, not at the start.
     2. Its loss there is close to the first file's, and none of the main settings differ.
     3. Where both have timestamps, it begins after the first one ends.
+    4. It is no branch: the first had not finished, nor, with no timestamps, gone twice as far.
     This misfires for a new experiment started from another's checkpoint with its step count kept.
     """
     pairs = witnesses(earlier, later)
@@ -28,26 +29,44 @@ def continues(earlier: Run, later: Run) -> bool:
         or not old.step[0] < new.step[0] <= old.step[-1] + 2 * gap
     ):
         return False
-    if np.fmin.reduce(new.axis("logged_at")) < np.fmax.reduce(old.axis("logged_at")) - 1:
-        return False
-    if settings_differ(earlier, later):
-        return False
+    wait = np.fmin.reduce(new.axis("logged_at")) - np.fmax.reduce(old.axis("logged_at"))
+    replayed = old.step[-1] - new.step[0]
+    is_branch = (earlier.status == "finished" and replayed > 2 * gap) or (
+        np.isnan(wait) and 2 * replayed > old.step[-1]
+    )
+    is_other = (earlier.label or later.label) != (
+        later.label or earlier.label
+    ) or earlier.file_ids & later.file_ids
+    return not (wait < -1 or is_branch or is_other or settings_differ(earlier, later)) and is_level(old, new)
+
+
+def is_level(old: Curve, new: Curve, leeway: float = 0.1) -> bool:
+    """Whether `new` begins at about the values that `old` has around that step."""
     at = int(np.searchsorted(old.step, new.step[0]))
-    near, first = old.value[max(at - 10, 0) : at + 5], new.value[:3]
+    near, first = old.value[max(at - 5, 0) : at + 5], new.value[:3]
     near, first = near[np.isfinite(near)], first[np.isfinite(first)]
     if not len(near) or not len(first):
         return False
-    slack = 0.5 * np.ptp(near) + 0.1 * np.abs(near).mean()
+    slack = 5 * leeway * np.ptp(near) + leeway * np.abs(near).mean()
     return bool(near.min() - slack <= np.median(first) <= near.max() + slack)
 
 
 def settings_differ(left: Run, right: Run) -> bool:
     """Whether two runs state different values for a setting that a resumed job would keep."""
+    theirs = right.nearby | right.params
     return any(
         name.lower().rsplit(".", 1)[-1].replace("-", "_") in ("lr", "learning_rate", "learn_rate", "seed")
-        and right.params.get(name, value) != value
-        for name, value in left.params.items()
+        and str(theirs.get(name, value)) != str(value)
+        for name, value in (left.nearby | left.params).items()
     )
+
+
+def supersede_from(run: Run, step: int) -> None:
+    """Hardware readings are never replayed."""
+    masks = [(curve, (curve.step >= step) & (curve.split != "system")) for curve in run.curves]
+    for curve, is_replayed in masks:
+        add_curve(run.superseded, curve.take(is_replayed))
+    run.curves = [curve.take(~is_replayed) for curve, is_replayed in masks if not is_replayed.all()]
 
 
 def join(earlier: Run, later: Run) -> Run:
@@ -81,6 +100,7 @@ def join(earlier: Run, later: Run) -> Run:
         )
         is_launch = [e.kind in ("start", "resume") and (e.step or 0) <= cut for e in later.events]
         later.events = [resume] + [e for e, drop in zip(later.events, is_launch, strict=True) if not drop]
+    later.run_id, later.name = earlier.run_id, earlier.name
     later.path, later.start_step = earlier.path, earlier.start_step
     later.started_at = earlier.started_at or later.started_at
     later.time_note = later.time_note or earlier.time_note
@@ -103,7 +123,11 @@ def _carry_clock(earlier: Run, later: Run, is_resumed: bool) -> None:
         shift_clock(later, later.started_at - earlier.started_at)
     else:
         ends = [np.fmax.reduce(curve.axis("elapsed")) for curve in (*earlier.curves, *earlier.superseded)]
-        shift_clock(later, float(np.fmax.reduce(ends)))
+        end, clock = float(np.fmax.reduce(ends)), new.axis("elapsed")
+        # Some trainers save their clock with the checkpoint, so it goes on from there.
+        saved = old.axis("elapsed")[max(int(np.searchsorted(old.step, new.step[0])) - 1, 0)]
+        has_gone_on = 3 * typical_gap(clock) < saved < clock[0] < 1.5 * saved
+        shift_clock(later, end - saved if has_gone_on else end)
 
 
 def _carry_tokens(earlier: Run, later: Run) -> None:

@@ -26,7 +26,7 @@ def print_rows(relation: "duckdb.DuckDBPyRelation", style: str) -> None:
         from losslake.exporting import safe_for_spreadsheets
 
         relation = safe_for_spreadsheets(relation)
-    rows = relation.iter_rows()  # type: ignore[operator]  # DuckDB's stubs lack it
+    rows = relation.iter_rows()
     {"table": _as_table, "csv": _as_csv, "json": _as_json}[style](relation.columns, iter(rows))
 
 

@@ -7,7 +7,8 @@ from functools import lru_cache
 # Folders that trainers and trackers make inside a run's own.
 _INNER = re.compile(
     r"(?i)checkpoint[-_]\d+|checkpoints?|last-checkpoint|train|training|validation|val|valid|eval(?:_\w+)?|test"
-    r"|wandb|tensorboard|tb|tb_?logs?|logs?|vis_data|summar(?:y|ies)|\.hydra"
+    r"|wandb|tensorboard|tb|tb_?logs?|logs?|vis_data|summar(?:y|ies)|\.hydra|runs"
+    r"|(?:best|final|last)(?:[-_](?:model|checkpoint|ckpt|adapter))?"
 )
 _TRACKED = re.compile(
     r"(.*?)/(?:wandb/)?(?:offline-|dry)?run-\d{8}_\d{6}-[^/]+(?=/|$)"

@@ -19,6 +19,7 @@ _FIRST_STATED = (
 _MOST_RESTART_NOTES = 20
 
 
+@np.errstate(all="ignore")  # NaN and infinity are ordinary values here
 def normalize(parts: Sequence[Part]) -> Run:
     """`parts` are the files of one telling, oldest first. At least one has points."""
     line = flatten(parts)

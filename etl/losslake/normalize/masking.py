@@ -2,22 +2,44 @@
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 
 from losslake.formats.model import Scalar
 
 MASK = "***"
 
-_SECRET_WORDS = {
-    "password",
-    "passwd",
-    "pwd",
-    "secret",
-    "credential",
-    "credentials",
-    "apikey",
-    "authorization",
+_SECRET_WORDS = {"passwd", "passphrase", "pwd", "secret", "secrets", "credential", "credentials", "apikey"}
+_SECRET_WORDS |= {"authorization"}
+# Whose key, token or pass is a credential.
+_OWNERS = {
+    "api",
+    "access",
+    "private",
+    "auth",
+    "license",
+    "account",
+    "ssh",
+    "db",
+    "smtp",
+    "hf",
+    "hub",
+    "wandb",
 }
-_SECRET_KEYS = {"api", "access", "private", "secret", "auth", "license", "account", "wandb", "openai", "ssh"}
+_OWNERS |= {"openai", "anthropic", "comet", "neptune", "kaggle", "clearml", "swanlab", "github", "aws"}
+_ABOUT_A_SECRET = {
+    "file",
+    "path",
+    "dir",
+    "name",
+    "env",
+    "var",
+    "length",
+    "len",
+    "size",
+    "limit",
+    "loss",
+    "weight",
+}
 # A token of a vocabulary, such as `eos_token`, is no credential.
 _VOCABULARY = {"bos", "eos", "pad", "unk", "sep", "cls", "mask", "start", "end", "stop", "special", "per"}
 _VOCABULARY |= {"image", "video", "audio", "vision", "blank", "delimiter", "eod", "eot", "prefix", "class"}
@@ -33,27 +55,29 @@ _AFTER_PREFIX = re.compile(
     r"(?i)(://[^\s/:@]{0,200}:)[^\s/@]{1,500}(?=@)"
     r"|([?&](?:[\w-]{0,30}(?:signature|credential|token|key)|sig|awsaccesskeyid)=)[^\s&\"']+"
     r"|(\b(?:bearer|basic) )(?=[\w.~+/=-]{0,200}\d)[\w.~+/=-]{16,}"
+    r"|(https?://)[\w-]{20,500}(?=@)"
+    r"|(\b(?:wandb|huggingface-cli|hf auth) login (?:--?[\w-]+ )*)[\w-]{20,}"
     r"|(hooks\.slack\.com/services/|discord\.com/api/webhooks/)[\w/-]+"
 )
 _ASSIGNMENT = re.compile(
     r"(?i)(?<![\w-])(?P<name>[\w-]{0,60}(?:token|key|secret|passw(?:or)?d|pwd|credentials?))"
-    r"(?P<sign>\\?[\"']?\s?[=:]\s?\\?[\"']?|(?<=\w) (?=[\w-]{0,200}\d))(?P<value>[^\s\\\"',;&)}\]]+)"
+    r"(?P<sign>\\?[\"']?\s?[=:]\s?\\?[\"']?| (?!-)|\\?[\"'], ?\\?[\"'](?!-))(?P<value>[^\s\\\"',;&)}\]]+)"
 )
-_SUSPECT = re.compile(r"(?i)://|token|key|secret|passw|pwd|credential|bearer|basic|[\w-]{20}|eyJ")
+_SUSPECT = re.compile(r"(?i)://|token|key|secret|passw|pwd|credential|bearer|basic|login|[\w-]{20}|eyJ")
 _UNSET = {"", "none", "null", "true", "false"}
 
 
 @lru_cache(maxsize=1 << 14)
 def is_secret_name(name: str) -> bool:
-    last_level = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.rsplit(".", 1)[-1])
-    words = re.findall(r"[a-z]+", last_level.lower())
-    if not words:
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    if not words or words[-1] in _ABOUT_A_SECRET:
         return False
+    pairs = set(pairwise(words))
     if words[-1] == "token":
-        return _VOCABULARY.isdisjoint(words)
-    if "key" in words[-2:]:
-        return not _SECRET_KEYS.isdisjoint(words) and words[-1] in ("key", "id")
-    return words[-1] in _SECRET_WORDS
+        return _VOCABULARY.isdisjoint(words[-3:])
+    if any((owner, kind) in pairs for owner in _OWNERS for kind in ("key", "keys", "token", "pass", "auth")):
+        return True
+    return any(word in _SECRET_WORDS or word.endswith("password") for word in words)
 
 
 def mask_text(text: str) -> str:
@@ -65,7 +89,7 @@ def mask_text(text: str) -> str:
 
 
 def _mask_assignment(found: re.Match[str]) -> str:
-    is_prose = found["sign"] == " " and not found["name"].startswith("-")
+    is_prose = not {"=", ":"} & set(found["sign"]) and not found["name"].startswith("-")
     if is_prose or not is_secret_name(found["name"]) or found["value"].lower() in _UNSET:
         return found[0]
     return found["name"] + found["sign"] + MASK

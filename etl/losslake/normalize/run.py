@@ -1,6 +1,7 @@
 """A run in memory, as it will be stored."""
 
-from dataclasses import dataclass, field, replace
+from copy import copy
+from dataclasses import dataclass, field, fields, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -111,6 +112,15 @@ class Run:
     seed_group: str | None = None
     tags: list[str] = field(default_factory=list)
     declared: str | None = None
+    nearby: dict[str, Scalar] = field(default_factory=dict)
+    """Settings from files that are probably its own, known before runs are put together."""
+
+    def copy(self) -> "Run":
+        """One that can be changed without changing this. The arrays are shared."""
+        copied = {each.name: copy(getattr(self, each.name)) for each in fields(self)}
+        for name in ("curves", "superseded"):
+            copied[name] = [copy(curve) for curve in copied[name]]
+        return Run(**copied)
 
     @property
     def lead(self) -> Curve:

@@ -53,7 +53,7 @@ _RECORD = re.compile(r"(?i)(?:best|min|max|lowest|highest|final|last|num|n|total
 _FINE = {"step", "steps", "batch", "iter", "iteration", "minibatch"}
 _COARSE = {"epoch", "epochs"}
 _NEUTRAL = {"avg", "average", "mean", "per", "by", "global", "metrics", "metric", "scalars", "charts", "data"}
-_NEUTRAL |= {"optim", "optimizer", "trainer", "stats", "main", "current", "the", "平均"}
+_NEUTRAL |= {"perf", "optim", "optimizer", "trainer", "stats", "main", "current", "the", "平均"}
 _OPTIMIZER_RATE = re.compile(r"(?i)lr-(?:adam|sgd|rms|ada|lion|lamb|fused|deepspeed|radam|nadam)\w*")
 
 

@@ -100,6 +100,7 @@ class _Ingest:
             self.job.snapshot = self.writer.folder
             planner = Planner(self.listing, Catalog(self.writer.folder, self.writer.manifest), self.job)
             earlier = planner.catalog.by_path if earlier is None else earlier
+            self.job.forgotten = {} if self.job.is_forced else planner.catalog.forgotten()
             units = planner.units(done)
             planning = time.monotonic() - began
             self._all_weight = self._done_weight + sum(unit.weight for unit in units)

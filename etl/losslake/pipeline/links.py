@@ -18,6 +18,8 @@ from losslake.store.catalog import RunRow
 _MOST_EARLIER = 16
 """Past this many runs that a late log could continue, none is tried."""
 
+_STATE, _EVENTS = "hf_trainer_state", "tensorboard"
+
 Node = int | str
 """A unit by its index, or a stored run that is in no unit by its id."""
 
@@ -59,6 +61,7 @@ class _Search:
         yield from self._copies()
         yield from self._moves()
         yield from self._neighbours()
+        yield from self._trackers()
 
     def _same_id(self) -> Iterator[tuple[Node, Node]]:
         """A new run where one was before it moved away would get that one's id."""
@@ -80,7 +83,7 @@ class _Search:
             yield from ((first, other) for other in others)
 
     def _moves(self) -> Iterator[tuple[Node, Node]]:
-        """A new run that opens like a stored one whose files have gone."""
+        """A new run that opens like a stored one whose files have gone or changed."""
         by_opening = defaultdict(list)
         for node, stored in self._stored:
             by_opening[str(stored.opening[:2])].append((node, stored))
@@ -88,7 +91,9 @@ class _Search:
             opening = run.row.opening
             for node, stored in by_opening.get(str(opening[:2]), ()) if run.change == "added" else ():
                 count = min(len(opening), len(stored.opening))
-                if str(opening[:count]) == str(stored.opening[:count]) and self._has_gone(stored):
+                if str(opening[:count]) == str(stored.opening[:count]) and (
+                    isinstance(node, int) or self._has_gone(stored)
+                ):
                     yield at, node
 
     def _has_gone(self, run: RunRow) -> bool:
@@ -116,6 +121,18 @@ class _Search:
             others[row.path if row.path in crowds else home(row.path)].append((node, row))
         for folder, members in crowds.items():
             yield from _alike(members, others[folder])
+
+    def _trackers(self) -> Iterator[tuple[Node, Node]]:
+        """The Hugging Face Trainer's `logging_dir` often lies beside its `output_dir`, not within it."""
+        runs = [*((at, run.row) for at, run in self._fresh), *self._stored]
+        if not {_STATE, _EVENTS} <= {row.format for _, row in runs}:
+            return
+        for ours, theirs in ((_STATE, _EVENTS), (_EVENTS, _STATE)):
+            fresh = [
+                (at, run._replace(starts_late=False)) for at, run in self._fresh if run.row.format == ours
+            ]
+            others = [(node, row) for node, row in runs if row.format == theirs and len(row.opening) > 2]
+            yield from _alike([each for each in fresh if len(each[1].row.opening) > 2], others)
 
 
 def _alike(fresh: list[tuple[int, Found]], others: list[tuple[Node, RunRow]]) -> Iterator[tuple[Node, Node]]:

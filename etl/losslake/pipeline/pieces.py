@@ -115,6 +115,8 @@ class HugeRun:
         )
         stands = theirs is not None and theirs.position[0] in lead.position
         steps = 0 if piece.step_basis == self.run.step_basis == "logged" else int(ours.step[0])
+        if not theirs and piece.step_basis == "derived" and lead.step[0] > steps:
+            steps = 0  # it is worked out from epoch and batch, so it is already in its place
         if steps:
             steps -= int(theirs.step[0]) if theirs else int(lead.step[0]) - 1
         tokens = 0.0
@@ -240,4 +242,5 @@ def _after(block: Block, head_lines: int, skipped: int) -> Block:
         for field in fields(block)
         if isinstance(column := getattr(block, field.name), np.ndarray)
     }
-    return Block(**(columns | {"position": block.position[start:] + skipped}), series=series)
+    columns["position"] = block.position[start:] + skipped
+    return Block(**columns, series=series)

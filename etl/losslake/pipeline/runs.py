@@ -1,124 +1,199 @@
 """From the readings of a unit's files to its runs, set against those already stored."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import replace
 
-from losslake.assemble import carry, identity, tellings
+from losslake.assemble import carry, identity, settings
+from losslake.assemble.combine import Files, combine
+from losslake.assemble.resume import settings_differ
+from losslake.assemble.tellings import tellings
+from losslake.formats.model import Scalar
 from losslake.normalize.build import normalize
 from losslake.normalize.run import Run
+from losslake.normalize.timeline import Part
 from losslake.pipeline.reading import Reading, contained
 from losslake.store.catalog import RunRow
 from losslake.store.rows import FileRow
 
 _KEPT = "it has gone or been overwritten, and what it told is kept"
-_KEPT_SETTINGS = "it has gone, and its settings are kept"
+_KEPT_SETTINGS = "it has gone or been overwritten, and its settings are kept"
 
 
-def fresh_runs(readings: list[Reading]) -> list[Run]:
-    """The runs that the files tell as they are now."""
-    by_id = {reading.file_id: reading for reading in readings}
-    groups, settings = tellings.tellings([part for reading in readings for part in reading.parts])
-    runs = []
-    for group in groups:
-        with contained(by_id[part.file_id] for part in group):
-            run = normalize(group)
-            if run.lead.split != "system":
-                runs.append(run)
-            for part in group if run.lead.split == "system" else ():
-                by_id[part.file_id].reason = "it holds only hardware readings"
-    if len(runs) > 1:
-        told = [by_id[each] for run in runs for each in run.file_ids]
-        alone, runs = runs, []
-        with contained(told):
-            runs = tellings.combine(alone, {each.file_id: each.fingerprint or "" for each in told})
-    runs += [each.run for reading in readings for each in reading.huge]
-    tellings.attach_settings(runs, settings, {each: reading.entry.path for each, reading in by_id.items()})
-    return runs
+class Assembly:
+    """A stored file is intact if one on disk begins with its bytes, and otherwise lost.
 
+    A stored run whose files are all intact is simply told afresh, and hands on its id. One with lost
+    files is loaded, since it holds what no file does any more.
+    """
 
-@dataclass
-class Succession:
-    """Hands each stored run's id, and what only it still holds, to the fresh run that it has become."""
-
-    runs: list[Run]
-    readings: list[Reading]
-    load: Callable[[RunRow], Run]
-    kept: list[FileRow] = field(default_factory=list)
-    """Rows for the versions of files that are no longer on disk."""
-
-    def __post_init__(self) -> None:
-        self._fresh = len(self.runs)
-        self._huge = {reading.file_id for reading in self.readings if reading.huge}
-        self._present = {reading.entry.path for reading in self.readings if reading.outcome != "gone"}
-        self._holders: dict[str | None, set[int]] = {}
-        for reading in self.readings:
+    def __init__(self, readings: list[Reading], load: Callable[[RunRow], Run]) -> None:
+        self.kept: list[FileRow] = []
+        """Rows for the versions of files that are no longer on disk."""
+        self._readings, self._load = {each.file_id: each for each in readings}, load
+        self._files = Files(
+            {each.file_id: each.entry.path for each in readings},
+            {each.file_id: each.fingerprint for each in readings if each.fingerprint},
+        )
+        self._present = {each.entry.path for each in readings if each.outcome != "gone"}
+        self._holders: dict[str | None, list[int]] = {}
+        for reading in readings:
             for fingerprint in reading.extends:
-                self._holders.setdefault(fingerprint, set()).add(reading.file_id)
+                self._holders.setdefault(fingerprint, []).append(reading.file_id)
+        self._old_params: dict[str, dict[str, Scalar]] = {}
+        self._settled: dict[int, str] = {}
 
-    def settle(self, prior: RunRow, rows: list[FileRow]) -> None:
-        """A stored file is intact if one on disk begins with its bytes. The others are carried over."""
-        intact = {
-            each for row in rows if not _is_settings(row) for each in self._holders.get(row.fingerprint, ())
-        }
-        heirs = [at for at in range(self._fresh) if not intact.isdisjoint(self.runs[at].file_ids)]
-        lost = [row for row in rows if row.fingerprint not in self._holders]
-        if heirs and not lost:
-            self._inherit(self.runs[min(heirs, key=lambda at: self._distance(prior, at))], prior)
-            return
-        stored = self.load(prior)
-        retired = {row.file_id: identity.file_id(row.path, row.fingerprint or "") for row in rows}
-        carry.renumber(stored, retired)
-        gone = {retired[row.file_id] for row in lost if row.path not in self._present}
-        for at in sorted(range(self._fresh), key=lambda at: (at not in heirs, self._distance(prior, at))):
-            if at not in heirs and self.runs[at].run_id and not gone:
-                continue
-            if run := self._absorbed(at, stored, at in heirs, {retired[row.file_id] for row in lost}, gone):
-                self.runs[at] = run
-                self._inherit(run, prior)
-                cited = carry.cited_files(run) | gone
-                self._keep([row for row in lost if retired[row.file_id] in cited], run, retired)
-                return
-        self.runs.append(stored)
-        self._keep(rows, stored, retired)
+    def runs(self, priors: list[tuple[RunRow, list[FileRow]]]) -> list[Run]:
+        """`priors` are the stored runs, each with its rows of `files`."""
+        runs, untold = self._tellings()
+        huge = [each.run for reading in self._readings.values() for each in reading.huge]
+        if priors or len(runs) > 1:
+            for part in untold:
+                if run := settings.owner(part, runs, self._files.paths):
+                    run.nearby = part.log.params | run.nearby
+        priors = sorted(priors, key=lambda pair: (pair[0].first_step, -pair[0].points, pair[0].run_id))
+        for prior, rows in priors:
+            for row in rows:
+                for holder in self._holders.get(row.fingerprint, ()):
+                    if not _is_settings(row):
+                        self._files.kin.setdefault(holder, set()).add(prior.run_id)
+                    elif holder == row.file_id:
+                        self._settled[holder] = prior.run_id
+        whole = []
+        for prior, rows in priors:
+            has_heir = any(self._is_heir(run, prior) for run in (*runs, *huge))
+            if has_heir and all(row.fingerprint in self._holders for row in rows):
+                whole.append(prior)
+            elif not self._replace_by_huge(prior, huge):
+                runs = self._carry(prior, rows, runs)
+        runs = combine(runs, self._files) + huge
+        for prior in whole:
+            heirs = [run for run in runs if self._is_heir(run, prior) and not run.run_id]
+            if heirs:  # otherwise it has turned out to be a part of another stored run
+                _inherit(min(heirs, key=lambda run: _distance(prior, run)), prior)
+        self._attach(untold, runs)
+        return runs
 
-    def _absorbed(self, at: int, stored: Run, is_heir: bool, lost: set[int], gone: set[int]) -> Run | None:
-        run = self.runs[at]
-        if run.key and stored.path == run.path and not is_heir and identity.run_id(run) != stored.run_id:
-            is_sibling = any(identity.run_id(each) == stored.run_id for each in self.runs[: self._fresh])
-            if is_sibling and run.label:  # one database holds both, each under its own key
-                return None
-        aligned = carry.on_steps_of(stored, run, is_heir)
-        if aligned is None:
-            return None
-        if not self._huge.isdisjoint(run.file_ids):  # its points are on disk, so it can only replace
-            return (
-                run if run.lead.step[0] <= stored.lead.step[0] and run.last_step >= stored.last_step else None
+    def _tellings(self) -> tuple[list[Run], list[Part]]:
+        groups, untold = tellings([part for reading in self._readings.values() for part in reading.parts])
+        runs = []
+        for group in groups:
+            readings = [self._readings[part.file_id] for part in group]
+            with contained(readings):
+                if (run := normalize(group)).lead.split != "system":
+                    runs.append(run)
+                    continue
+                for reading in readings:
+                    reading.reason = "it holds only hardware readings"
+        return runs, settings.in_order(untold)
+
+    def _is_heir(self, run: Run, prior: RunRow) -> bool:
+        return any(prior.run_id in self._files.kin.get(each, ()) for each in run.file_ids)
+
+    def _replace_by_huge(self, prior: RunRow, huge: list[Run]) -> bool:
+        """A huge run's points are on disk, so it can only take a stored run's place, not add to it."""
+        for run in huge:
+            is_alike = str(run.opening[: len(prior.opening)]) == str(prior.opening) and not run.run_id
+            if is_alike and run.last_step >= prior.last_step:
+                _inherit(run, prior)
+                return True
+        return False
+
+    def _carry(self, prior: RunRow, rows: list[FileRow], runs: list[Run]) -> list[Run]:
+        """The tellings, with those of a stored run replaced by that run as it now stands."""
+        stored, places = self._load(prior), {prior.path, *(row.path for row in rows)}
+        fragments, others = [], []
+        for run in runs:
+            is_heir = self._is_heir(run, prior)
+            is_free = not run.run_id and (is_heir or self._files.kin.keys().isdisjoint(run.file_ids))
+            is_in_place = run.path in places or any(self._files.paths.get(f) in places for f in run.file_ids)
+            part = None
+            if is_free and not _is_sibling(run, prior, runs):
+                part = carry.as_fragment(stored, run, is_heir, is_in_place)
+            if part:
+                fragments.append(part)
+            else:
+                others.append(run)
+        live = {each for run in fragments for each in run.file_ids}
+        new_ids, lost = {}, []
+        for row in rows:
+            holders = self._holders.get(row.fingerprint, [])
+            holders = holders if _is_settings(row) else [each for each in holders if each in live]
+            if holders:
+                new_ids[row.file_id] = row.file_id if row.file_id in holders else holders[0]
+            else:
+                new_ids[row.file_id] = identity.file_id(row.path, row.fingerprint or "")
+                lost.append(row._replace(file_id=new_ids[row.file_id], run_id=prior.run_id))
+        carry.renumber(stored, new_ids)
+        run, lost = self._carried(stored, fragments, lost)
+        _inherit(run, prior)
+        for row in {row.file_id: row for row in lost}.values():
+            self.kept.append(
+                row._replace(outcome="kept", reason=_KEPT_SETTINGS if _is_settings(row) else _KEPT)
             )
-        identifiers = (run.run_id, run.name, run.key)
-        aligned = carry.absorb(aligned, stored, lost, gone)
-        aligned.run_id, aligned.name, aligned.key = identifiers
-        aligned.path = run.path if aligned.format == run.format else aligned.path
-        return aligned
+            self._files.paths[row.file_id] = row.path
+            self._files.kin[row.file_id] = {prior.run_id}
+            run.file_ids.add(row.file_id)
+        return [*others, run]
 
-    def _distance(self, prior: RunRow, at: int) -> tuple[bool, bool, bool, bool]:
-        run = self.runs[at]
-        is_other = str(run.opening[: len(prior.opening)]) != str(prior.opening)
-        return bool(run.run_id), identity.run_id(run) != prior.run_id, is_other, run.path != prior.path
+    def _carried(self, stored: Run, fragments: list[Run], lost: list[FileRow]) -> tuple[Run, list[FileRow]]:
+        """The run, and those of the lost files that it still owes something to."""
+        afresh = combine([run.copy() for run in fragments], self._files)
+        if len(afresh) == 1 and carry.covers(afresh[0], stored, {row.file_id for row in lost}):
+            gone = [
+                row for row in lost if row.path not in self._present or self._is_contradicted(row, stored)
+            ]
+            if gone:
+                self._old_params[stored.run_id] = stored.params
+            return carry.take_over(afresh[0], stored, {row.file_id for row in gone}), gone
+        stored.file_ids = set()
+        stored.problems = [each for each in stored.problems if each[0] in {row.file_id for row in lost}]
+        for run in sorted(fragments, key=lambda each: -each.precision):
+            if run.format == stored.format and stored.path not in self._present and run.path != stored.path:
+                is_moved = run.lead.step[0] == stored.lead.step[0] and run.last_step >= stored.last_step
+                stored.path = run.path if is_moved else stored.path
+            carry.extend(stored, run)
+        return stored, lost
 
-    def _inherit(self, run: Run, prior: RunRow) -> None:
-        """Where two stored runs turn out to be one, the first keeps its id."""
-        if not run.run_id:
-            run.run_id = prior.run_id
-            if run.path == prior.path:
-                run.name = prior.name
+    def _is_contradicted(self, row: FileRow, stored: Run) -> bool:
+        """Whether a settings file was rewritten for another launch, and so no longer describes the run."""
+        reading = self._readings.get(identity.file_id(row.path))
+        parts = reading.parts if reading and _is_settings(row) else []
+        return any(settings_differ(stored, replace(stored, params=part.log.params)) for part in parts)
 
-    def _keep(self, rows: list[FileRow], run: Run, retired: dict[int, int]) -> None:
-        for row in {retired[row.file_id]: row for row in rows}.values():
-            reason = _KEPT_SETTINGS if _is_settings(row) else _KEPT
-            kept = row._replace(
-                file_id=retired[row.file_id], run_id=run.run_id, outcome="kept", reason=reason
-            )
-            self.kept.append(kept)
+    def _attach(self, untold: list[Part], runs: list[Run]) -> None:
+        """An unchanged settings file stays with its run, whatever has appeared beside it since."""
+        by_id = {run.run_id: run for run in runs if run.run_id}
+        for part in untold:
+            if (run := by_id.get(self._settled.get(part.file_id, ""))) is None:
+                free = [each for each in runs if not self._has_kept(each, part.path)]
+                run = settings.owner(
+                    part, [each for each in free if self._is_on_disk(each)], self._files.paths
+                )
+            if run:
+                settings.attach(part, run)
+        for run in runs:
+            run.params = self._old_params.get(run.run_id, {}) | run.params
+
+    def _has_kept(self, run: Run, path: str) -> bool:
+        return any(row.path == path and row.file_id in run.file_ids for row in self.kept)
+
+    def _is_on_disk(self, run: Run) -> bool:
+        return not self._readings.keys().isdisjoint(run.file_ids)
+
+
+def _is_sibling(run: Run, prior: RunRow, runs: list[Run]) -> bool:
+    """Whether one database holds both, each under its own key."""
+    is_other = bool(run.key and run.label) and identity.run_id(run) != prior.run_id
+    return is_other and any(identity.run_id(each) == prior.run_id for each in runs)
+
+
+def _distance(prior: RunRow, run: Run) -> tuple[bool, bool, bool]:
+    is_other = str(run.opening[: len(prior.opening)]) != str(prior.opening)
+    return identity.run_id(run) != prior.run_id, is_other, run.path != prior.path
+
+
+def _inherit(run: Run, prior: RunRow) -> None:
+    run.run_id, run.name = prior.run_id, prior.name if run.path == prior.path else ""
 
 
 def _is_settings(row: FileRow) -> bool:

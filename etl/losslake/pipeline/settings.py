@@ -35,8 +35,8 @@ def gather(
         entries.append(entry)
     texts = {entry.path: _text(entry, storage_options) for entry in entries}
     for path, text in remembered.items():
-        folder = path.rpartition("/")[0] + "/"
-        if path not in texts and not any(each.startswith(folder) for each in listing.entries):
+        rules = [] if path in texts else Config({path: text}).rules
+        if rules and not any(rule.paths.match(each) for rule in rules for each in listing.entries):
             texts[path] = text
     config = Config(texts)
     for rule in config.rules:

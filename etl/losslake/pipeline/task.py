@@ -17,7 +17,7 @@ from losslake.normalize.run import Run, starts_late
 from losslake.normalize.timeline import PRINTED
 from losslake.pipeline.opening import WHOLE_BYTES, Opened
 from losslake.pipeline.reading import Reading, fault, forced_format, read_file
-from losslake.pipeline.runs import Succession, fresh_runs
+from losslake.pipeline.runs import Assembly
 from losslake.pipeline.work import BatchResult, Found, Job, Outcome, Unit, code_version
 from losslake.store.catalog import RunRow, ShardReader
 from losslake.store.rows import FileRow
@@ -90,32 +90,34 @@ class _Task:
             if is_unchanged and all(row.outcome in ("skipped", "forgotten") for row in known):
                 rows += known
                 continue
-            readings.append(self._read(unit, entry, known, is_unchanged))
+            reading = self._read(unit, entry, is_unchanged)
+            if reading.outcome == "read" and (run_id := self.job.forgotten.get(reading.fingerprint)):
+                rows.append(reading.row(run_id, self.job.reader(entry.path)).as_forgotten())
+                continue
+            readings.append(reading)
             if not is_unchanged:
                 changed.add(readings[-1].file_id)
 
-        runs = fresh_runs(readings)
-        if unit.priors:
-            succession = Succession(runs, readings, lambda prior: self._load(unit, prior))
-            for prior in sorted(unit.priors, key=lambda each: (each.first_step, -each.points, each.run_id)):
-                succession.settle(prior, _rows_of(unit, prior))
-            rows += succession.kept
+        assembly = Assembly(readings, lambda prior: self._load(unit, prior))
+        runs = assembly.runs([(prior, _rows_of(unit, prior)) for prior in unit.priors])
+        rows += assembly.kept
         identity.give_ids(runs, {prior.run_id for prior in unit.priors})
         if not self.job.is_forced:
             rows += _drop_forgotten(runs, readings, unit.known, self.job)
         identity.give_names(runs, unit.root, unit.paths)
         return self._write(unit, runs, readings, rows, changed)
 
-    def _read(self, unit: Unit, entry: Entry, known: list[FileRow], is_unchanged: bool) -> Reading:
+    def _read(self, unit: Unit, entry: Entry, is_unchanged: bool) -> Reading:
         if unit.refusal and not is_unchanged:
             reading = Reading(entry._replace(stamp=""))
             reading.fail(unit.refusal)
             return reading
+        name = entry.path[entry.path.rfind("/") :]  # a moved or copied file keeps its name
         return read_file(
             entry,
             forced_format(self.job.config.for_file(entry.path)),
             self.job.storage_options,
-            earlier_sizes={row.size for row in known if row.fingerprint},
+            earlier_sizes={row.size for row in unit.known if row.fingerprint and row.path.endswith(name)},
             under_events=entry.path in unit.under_events,
             scratch=self.job.staging,
             opened=self._fetched.pop(entry.path, None),
@@ -215,7 +217,5 @@ def _drop_forgotten(
         for run in told if len(told) > 1 else ():
             if (reading.file_id, run.run_id) in forgotten:
                 runs[:] = [each for each in runs if each is not run]
-                rows.append(
-                    reading.row(run.run_id, job.reader(reading.entry.path))._replace(outcome="forgotten")
-                )
+                rows.append(reading.row(run.run_id, job.reader(reading.entry.path)).as_forgotten())
     return rows

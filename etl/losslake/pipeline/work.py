@@ -44,6 +44,8 @@ class Job:
     code_version: str
     storage_options: dict[str, Any]
     is_forced: bool
+    forgotten: dict[str | None, str] = field(default_factory=dict)
+    """Run ids by fingerprint, so that a forgotten log stays so when it is moved."""
 
     def reader(self, path: str) -> str:
         """The value of `files.reader`."""

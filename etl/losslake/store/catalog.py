@@ -61,6 +61,14 @@ class Catalog:
                     found = parquet.read(self.folder, file, list(columns)).to_pydict()
                     yield from ((shard, values) for values in zip(*found.values(), strict=True))
 
+    def forgotten(self) -> dict[str | None, str]:
+        """The forgotten run of each fingerprint that no other run has."""
+        found = {row.fingerprint: row.run_id or "" for row in self.shard_of if row.outcome == "forgotten"}
+        for row in self.shard_of if found else ():
+            if row.outcome == "read":
+                found.pop(row.fingerprint, None)
+        return found
+
     @cached_property
     def runs(self) -> dict[str, RunRow]:
         return {row[0]: RunRow._make((*row, shard)) for shard, row in self._rows("runs", RunRow._fields[:-1])}

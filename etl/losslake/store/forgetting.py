@@ -11,8 +11,6 @@ from losslake.store.shard import Removal, ShardWriter
 from losslake.store.snapshot import Snapshot
 from losslake.store.transaction import writing
 
-_REASON = "its run was forgotten; it is read again if it changes, or with --force"
-
 
 def forget(
     runs: str | Iterable[str],
@@ -35,7 +33,7 @@ def forget(
         for run in chosen:
             removals[run.shard].run_ids.add(run.run_id)
             rows = [row for row in catalog.by_run[run.run_id] if row.outcome != "kept"]
-            marks.add_rows("files", [row._replace(outcome="forgotten", reason=_REASON) for row in rows])
+            marks.add_rows("files", [row.as_forgotten() for row in rows])
         marks.flush()
         writer.commit(marks.written, removals, writer.manifest.configs)
     return chosen

@@ -33,6 +33,10 @@ class FileRow(NamedTuple):
     reason: str | None
     reader: str
 
+    def as_forgotten(self) -> "FileRow":
+        reason = "its run was forgotten; it is read again if it changes, or with --force"
+        return self._replace(outcome="forgotten", reason=reason)
+
 
 def _valid(text: str) -> str:
     """JSON can spell half a surrogate pair, which UTF-8 cannot hold."""

@@ -35,7 +35,7 @@ _POINT = (
     Column("split", _TEXT, "`train`, `eval`, `test` or `system`.", True),
     Column("dataset", _TEXT, "One of several evaluation sets, else NULL."),
     Column("metric", _TEXT, "The logged name without its split, with aliases folded.", True),
-    Column("raw_name", _TEXT, "The log's own spelling, plus `_running` for a bar's unfinished states.", True),
+    Column("raw_name", _TEXT, "The log's spelling, with a suffix like `_running` if two share it.", True),
     _STEP,
     Column("epoch", _REAL, "The epoch as logged."),
     Column("tokens", _INT, "Tokens trained on up to this step; `runs.token_basis` says how they are known."),
