@@ -169,6 +169,7 @@ def test_a_log_overwritten_by_another_training_leaves_the_old_run(logs, house):
     (old,) = ingest(logs, house).added
     write(log, loop_lines(range(1, 40), seed=1))
     (new,) = ingest(logs, house).added
+    assert (old.name, new.name) == ("a", "a (2)")
     append(log, loop_lines([40], seed=1))
     ingest(logs, house)
     assert losses(house) == {old.run_id: curve(range(1, 30)), new.run_id: curve(range(1, 41), seed=1)}

@@ -33,7 +33,7 @@ def give_ids(runs: list[Run], taken: set[str]) -> None:
 def give_names(runs: list[Run], root: str, files: set[str]) -> None:
     """Name the runs that have none by their path below `root`. A `train.log` is named for its folder."""
     places = [_place(run.path, run.path in files) for run in runs]
-    uses = Counter(places)
+    uses = Counter(place for place, _ in {(place, run.path) for place, run in zip(places, runs, strict=True)})
     taken = {run.name for run in runs}
     for run, place in zip(runs, places, strict=True):
         is_shared = uses[place] > 1 and not run.label
@@ -57,4 +57,5 @@ def _place(path: str, is_file: bool) -> str:
     if not is_file:
         return path
     folder, name = posixpath.split(path)
+    folder = folder.removesuffix("/files") if name == "output.log" else folder  # W&B's console capture
     return folder if is_plain_name(name) else posixpath.join(folder, stem(name))
