@@ -85,7 +85,7 @@ class _Expanding(io.RawIOBase):
         self._given += len(data)
         if self._given > self._allowed:
             raise LogError(
-                f"it expands to over {limits.EXPANSION} times its size; if it is a real log, decompress it first"
+                f"it expands to over {limits.EXPANSION} times its size; if it is a log, decompress it first"
             )
         buffer[: len(data)] = data
         return len(data)
