@@ -7,6 +7,7 @@ import numpy as np
 from losslake.arrays import Floats
 from losslake.formats.text.cells import FIRST_REAL_TIME
 from losslake.formats.text.kinds import Column, Kind
+from losslake.formats.text.pauses import mark_sampled
 from losslake.formats.text.words import SECONDS, words_of
 
 _DAY = 86400
@@ -16,12 +17,15 @@ _STEP_WORDS = {"batch", "step", "iter", "iteration", "dt"}
 _CLOCKS = ("elapsed", "duration", "step_seconds")
 
 
+def _unit(column: Column) -> str:
+    return column.unit or next((word for word in words_of(column.name)[1:] if word in SECONDS), "")
+
+
 def _times(kind: Kind) -> list[tuple[Column, Floats]]:
     """The columns that time a whole piece of work, each in seconds."""
     found = []
     for column in kind.columns:
-        words = words_of(column.name)
-        unit = column.unit or next((word for word in words[1:] if word in SECONDS), "")
+        words, unit = words_of(column.name), _unit(column)
         is_whole = (
             column.grain == "step" and not _PART.search(column.name) and not _PER_STEP.search(column.name)
         )
@@ -66,7 +70,7 @@ def _is_per_epoch(kind: Kind) -> bool:
 def _time_lead(lead: Kind) -> str | None:
     times = _times(lead)
     for column, seconds in times:
-        if _is_running(seconds, lead):
+        if "dt" not in words_of(column.name) and _is_running(seconds, lead):
             lead.marks["elapsed"] = seconds
             return f"{column.name!r} keeps rising, so it is a running clock"
     if lead.is_bar and "bar_clock" in lead.marks and (lead.marks["bar_clock"] > 0).all():
@@ -83,8 +87,13 @@ def _time_lead(lead: Kind) -> str | None:
     is_every_step = len(lead) > 1 and (np.diff(lead.counter[:50]) == 1).mean() > 0.8
     has_data_time = any("data" in words_of(column.name) for column in lead.columns)
     for column, seconds in times:
-        is_metered = any(other.name == column.name and other.grain == "running" for other in lead.columns)
-        if is_metered or has_data_time or is_every_step or not _STEP_WORDS.isdisjoint(words_of(column.name)):
+        meter = next(
+            (each for each in lead.columns if (each.name, each.grain) == (column.name, "running")), None
+        )
+        if meter or "dt" in words_of(column.name):
+            mark_sampled(lead, seconds, meter.values * SECONDS[_unit(column)] if meter else None)
+            return f"{column.name!r} is taken as the time of one step, and a pause in it counts once"
+        if has_data_time or is_every_step or not _STEP_WORDS.isdisjoint(words_of(column.name)):
             lead.marks["step_seconds"] = seconds
             return f"{column.name!r} is taken as the time of one step"
     return None
@@ -132,7 +141,8 @@ def _time_evaluation(kind: Kind, lead: Kind) -> None:
             reached = lead.marks["elapsed"][np.maximum(np.searchsorted(lead.lines, kind.lines) - 1, 0)]
             is_own = (seconds < reached).mean() > 0.5
         else:
-            is_own = "duration" in lead.marks or column.sense.split is not None
+            is_timed_whole = "duration" in lead.marks and "step_seconds" not in lead.marks
+            is_own = is_timed_whole or column.sense.split is not None
         if is_own:
             column.metric, column.values = "runtime", seconds
             if any(name in lead.marks for name in _CLOCKS):

@@ -108,6 +108,8 @@ def _likely_loss(entries: list[Entry], training: set[str] | None) -> tuple[Entry
             training is None or "loss" in name.lower() or losses[0].kind.rule or "entropy" in name.lower()
         ):
             return losses[0], "it is the only loss"
+    if not losses and training is None and entries and _is_lone_total(entries[0]):
+        return entries[0], "it is the only measure beside the step, and it falls"
     unnamed = [entry for entry in entries if _is_unnamed(entry.column)]
     if (
         not losses
@@ -118,6 +120,15 @@ def _likely_loss(entries: list[Entry], training: set[str] | None) -> tuple[Entry
     ):
         return unnamed[0], "it has no other name, and it falls"
     return None, ""
+
+
+def _is_lone_total(entry: Entry) -> bool:
+    kind, column = entry
+    is_alone = all(
+        other is column or other.sense.is_time or other.sense.canonical == "lr" for other in kind.columns
+    )
+    is_total = column.sense.is_total and not column.sense.core
+    return is_total and is_alone and kind.counter is not None and _falls(column)
 
 
 def _is_sum(entry: Entry) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from losslake.arrays import Mask, rises
+from losslake.arrays import Floats, Mask, rises
 from losslake.formats.text.counters import pass_starts
 from losslake.formats.text.kinds import Kind
 
@@ -55,8 +55,10 @@ def mark_batches(kinds: list[Kind], lead: Kind) -> list[Kind]:
     """
     results = []
     for kind in kinds:
-        counter = kind.counter
-        if kind is lead or kind.rule or kind.is_bar or counter is None or not _is_held_out(kind):
+        if kind is lead or kind.rule or kind.is_bar or not _is_held_out(kind):
+            continue
+        counter = _item_count(kind) if kind.counter is None else kind.counter
+        if counter is None:
             continue
         totals = kind.marks.get("batches")
         if totals is not None and (counter == totals).all():
@@ -87,6 +89,15 @@ def mark_batches(kinds: list[Kind], lead: Kind) -> list[Kind]:
         for column in kind.columns:
             column.grain = "batch" if column.grain == "step" else column.grain
     return kinds + results
+
+
+def _item_count(kind: Kind) -> Floats | None:
+    """A first number that counts by ones and starts again, whatever it is called: `Sample: 7`, `Image 7`."""
+    if len(kind) < 6 or not kind.columns or kind.columns[0].sense.is_outcome:
+        return None
+    values = kind.columns[0].values
+    is_next, is_first = np.diff(values) == 1, values[1:] == values[0]
+    return values if values[0] in (0, 1) and is_next.mean() > 0.5 and (is_next | is_first).all() else None
 
 
 def _is_held_out(kind: Kind) -> bool:

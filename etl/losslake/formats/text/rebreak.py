@@ -7,6 +7,9 @@ from losslake.decode.unwrap import Text
 _LONG = 150
 _TQDM_END = rb"\[[\d:]{4,9}(?:<[\d:?]{1,9})?, [^\[\]\n]{1,40}?(?:/s|s/\w{1,12})(?:[^\[\]\n]{0,600})\] *"
 _AFTER_BAR = re.compile(rb"(" + _TQDM_END + rb")(?=[^\n]{0,200}?(?:\d%\||\dit \[))")
+_UNCLOSED_BAR = re.compile(
+    rb"(\[[\d:]{4,9}<[\d:?]{1,9}, {1,4}[\d.?]{1,12}(?:it/s|s/it))(?=[^,\]\n][^\]\n]{1,600}$)", re.MULTILINE
+)
 _BEFORE_BAR = re.compile(rb"(?<=\S) {1,200}(?=\d{1,9}/\d{1,9} (?:\[[=>.]{5}|\xe2\x94\x81))")
 _BEFORE_FULL_BAR = re.compile(rb"(?<=\.\d{4}|\de-\d\d)(?=\d{1,9}/\d{1,9} (?:\[[=>.]{5}|\xe2\x94\x81))")
 _OPENING = re.compile(
@@ -21,6 +24,8 @@ def rebroken(text: Text, shapes: list[bytes]) -> Text | None:
     data = text.data
     if any(shape.count(b"%|") + shape.count(b"0it [") > 1 for shape in long):
         data = _AFTER_BAR.sub(rb"\1\n", data)
+    if any(_UNCLOSED_BAR.search(shape) for shape in shapes if b"%|" in shape):
+        data = _UNCLOSED_BAR.sub(rb"\1]\n", data)  # what was printed next overwrote the bracket
     if any(len(_KERAS_BAR.findall(shape, 0, 2000)) > 1 for shape in long):
         data = _BEFORE_FULL_BAR.sub(b"\n", _BEFORE_BAR.sub(b"\n", data))
     for opening in {found[0].lstrip() for shape in long if (found := _OPENING.match(shape))}:

@@ -117,7 +117,7 @@ def _winner(entries: list[Entry], lead: Kind | None = None) -> Entry:
             kind.is_bar != is_training,
             "epoch" in words if is_training else "batch" in words,
             is_training and kind.counter is None,
-            kind in crowded and _accumulates(column),
+            kind in crowded and _accumulates(column, entries),
             not (kind in crowded and column.sense.is_total),
             column.sense.is_average == is_training,
             -entry.size,
@@ -133,10 +133,11 @@ def _is_every_step(kind: Kind) -> bool:
     return is_counted and len(kind) > 200 and typical_gap(kind.marks["step"]) == 1
 
 
-def _accumulates(column: Column) -> bool:
-    """Whether it is a running sum, which `total loss` sometimes is."""
+def _accumulates(column: Column, rivals: list[Entry]) -> bool:
+    """Whether it is a running sum, which `total loss` sometimes is. Negative terms add up to no rise."""
     moves = np.diff(column.points[:500])
-    return len(moves) > 5 and bool((moves > 0).mean() > 0.75)
+    has_terms = any(other is not column and (other.points[:500] > 0).mean() > 0.5 for _, other in rivals)
+    return has_terms and len(moves) > 5 and bool((moves > 0).mean() > 0.75)
 
 
 def _comes_in_runs(entry: Entry, lead: Kind) -> bool:

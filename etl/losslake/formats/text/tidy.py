@@ -63,6 +63,7 @@ _BARS = [
     for source in (
         rf"(?:#% ?)?{BAR}[{BAR}\s]{{0,20}}(?:#% ?)?[(\[]?{_COUNT}(?!/)[)\]]?",
         rf"{_COUNT}(?:\t| )?{BAR}[{BAR} ]*",
+        r"^ ?(?P<count><whole>)/(?P<total><whole>)\s={5,}(?=\s)",  # Keras 3 without Unicode
         rf"(?P<count><whole>)% ?{BAR}(?P<total>)",
         r"^ ?(?P<count><whole>)/(?:(?P<total><whole>)|Unknown)(?= - (?:#|<clock>)m?s|\s#m?s )",
         rf"^ ?\[?{BAR}(?=.*\s(?P<count><whole>)/(?P<total><whole>)$)",
@@ -71,6 +72,7 @@ _BARS = [
 _BAR_TIMES = pattern(rf"(?:(?:\s|•|-|<)*(?:ETA: ?)?(?:{_RATE}|<clock>|-:--:--|# ?[mu]?s(?:/\w+)?\b))+")
 _KERAS_CLOCK = pattern(r"[\s-]*(<whole>)s\b(?!/)")
 _RUN_ON = pattern(r"(?<=<real>)(?=[A-Z][A-Za-z]{3}|<path>|<stamp>| ?Epoch #)")
+_MESSAGE = pattern(r"\b(?:INFO|DEBUG|WARNING)\b|[:=] ?<real>")
 _LAST_COUNT = pattern(r"\s<whole>/<whole>$")
 
 
@@ -87,6 +89,8 @@ def messages(template: str) -> list[Message]:
         return [Message("")]
     if bar := _TQDM.search(template):
         before, after = _message(template[: bar.start()]), template[bar.end() :]
+        if _is_overwritten(template, bar):
+            return [_message(part.strip(" \t|")) for part in (*template[: bar.start()].split(BAR), after)]
         text = f"{before.text} | {_unwrapped(bar['postfix'])}"
         state = Message(text, before.stamp, _counter(bar), slot_of(bar["clock"]))
         return [state, _message(after)] if after.strip() and not _TQDM.search(after) else [state]
@@ -100,6 +104,17 @@ def messages(template: str) -> list[Message]:
             state = state._replace(bar=_counter(bar), bar_clock=slot_of(spent[1]) if spent else None)
             return [state, *map(_message, run_on)]
     return [_message(template)]
+
+
+def _is_overwritten(template: str, bar: re.Match[str]) -> bool:
+    """Whether a message was printed over a bar's title and percentage, so that it is not the bar's title."""
+    title = template[: bar.start()]
+    return (
+        "%" not in template[: bar.start("count")]
+        and title.rstrip().endswith(("|", BAR))
+        and bool(bar["postfix"] and _MESSAGE.search(title))
+        and not re.search(r"(?i)epoch|step|iter", title)
+    )
 
 
 def _counter(bar: re.Match[str]) -> Counter:

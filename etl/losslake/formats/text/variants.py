@@ -22,7 +22,36 @@ def join_variants(kinds: list[Kind]) -> list[Kind]:
         )
         return kind.rule or (kind.is_bar, kind.layout.is_aside), counts
 
+    _mend_overruns(kinds)
     return _joined(kinds, key, _is_variant)
+
+
+def _mend_overruns(kinds: list[Kind]) -> None:
+    """Past a total that was too low, tqdm prints a bare count. Both forms get the count reached as total."""
+    bars = [kind for kind in kinds if kind.is_bar and kind.columns and not kind.rule][:_MOST_COMPARED]
+    bounded = [kind for kind in bars if kind.counts[-1].totals is not None]
+    for kind in (each for each in bars if each not in bounded):
+        own, alike = kind.counts[-1], [other for other in bounded if _is_worded_alike(kind, other)]
+        total = next((total for other in alike if (total := _total_passed(kind, other))), None)
+        if total is None:
+            continue
+        own.totals = np.full(len(kind), own.values.max())
+        for count in (other.counts[-1] for other in alike):
+            assert count.totals is not None
+            count.totals = np.where(count.totals == total, own.values.max(), count.totals)
+
+
+def _total_passed(kind: Kind, other: Kind) -> float | None:
+    """The total of the state just above a bare count's first, if all of the count lies past it."""
+    above, totals = int(np.searchsorted(other.lines, kind.lines[0])) - 1, other.counts[-1].totals
+    if totals is None or above < 0 or kind.lines[0] - other.lines[above] > 2:
+        return None
+    return float(totals[above]) if kind.counts[-1].values.min() > totals[above] else None
+
+
+def _is_worded_alike(kind: Kind, other: Kind) -> bool:
+    names = [[column.name for column in each.columns] for each in (kind, other)]
+    return names[0] == names[1] and kind.layout.opening == other.layout.opening
 
 
 def join_gap_fillers(kinds: list[Kind]) -> list[Kind]:

@@ -77,9 +77,10 @@ _TIMES = _set(
 _FORECASTS = _set("eta etc remaining remain remains left estimated 剩余")
 _NOISE = _set("rank line lineno pid gpu cuda device worker process thread port seed node version")
 _ECHOES = _set(
-    "best improved improve improvement improves decreased increased lowest highest previous prev far "
+    "best improved improve improvement improves decreased increased lowest highest previous prev "
     "better minimum record 最佳 最好 最优 最高 最低"
 )
+_EXTREMES = _set("min max maximum top peak smallest largest greatest least")
 _AVERAGES = _set("avg average averaged ave aver mean running smoothed smooth moving ema 平均")
 _TOTALS = _set("total tot all overall sum whole full combined 总 整体")
 _FILLERS = _set(
@@ -87,7 +88,7 @@ _FILLERS = _set(
     "sets data dataset per batch batches minibatch mini step iter iteration epoch epochs ep global final "
     "last end finished done complete completed result results model network net output stats summary "
     "metrics info phase mode images updating update updated adjusting setting reducing new using group s "
-    "集 上 的 为 是 值 当前 本"
+    "so far 集 上 的 为 是 值 当前 本"
 )
 _CHINESE = sorted(
     {
@@ -103,6 +104,7 @@ _NUMBERED_SCORE = re.compile(r"(?i)(?<![a-z])(?:f|top|r|p|hit)[-_ @]?[\d\U000f00
 _PART_OF_LOSS = re.compile(
     r"(?i)(?<![a-z])(?<!train )(?<!training )(?<!test )(?<!val )(?<!validation )"
     r"(value|data|model|output|group|mode|phase|info|net|network|set)[ _]?loss"
+    r"|loss[ _](data|model|group|info|net|network)$"
 )
 _RATE_CHANGE = re.compile(
     r"(?i)\b(?:sett?|reduc|adjust|chang|decay|updat)(?:e|ing)? (?:the )?(?:learning[ _]rate|lr)$"
@@ -156,7 +158,9 @@ def splits_in(text: str) -> set[Split]:
 
 
 def has_echo(text: str) -> bool:
-    return not _ECHOES.isdisjoint(words_of(text))
+    """The "top score so far" repeats an earlier one, but the "loss so far" is a new mean."""
+    words = words_of(text)
+    return not _ECHOES.isdisjoint(words) or ("far" in words and not _EXTREMES.isdisjoint(words))
 
 
 @lru_cache(maxsize=1 << 14)
@@ -180,7 +184,7 @@ def sense(label: str) -> Sense:
     present = frozenset(words)
     core = [word for word in words if word not in _SPLITS and word not in _FILLERS]
     if part := _PART_OF_LOSS.search(label):
-        core.insert(0, part[1].lower())
+        core.insert(0, (part[1] or part[2]).lower())
     plain = "".join(word for word in core if word not in _AVERAGES and word not in _TOTALS)
     is_time = (
         not _TIMES.isdisjoint(words) and not any("loss" in word for word in words)

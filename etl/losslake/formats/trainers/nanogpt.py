@@ -3,6 +3,7 @@
 import numpy as np
 
 from losslake.formats.text.kinds import all_lines, latest
+from losslake.formats.text.pauses import steady
 from losslake.formats.text.reader import Reading
 from losslake.formats.trainers.declare import Line, Trainer, count_tokens
 
@@ -19,6 +20,7 @@ def _finish(reading: Reading) -> None:
             is_long[0] = True
             usual = np.median(time[~is_long]) if not is_long.all() else time
             pace = np.where(is_long, np.minimum(time, usual), time)
+            pace = steady(pace)  # some forks evaluate or save without a line to say so
             kind.marks["step_seconds"], kind.marks["duration"] = pace / 1000, (time - pace) / 1000
     log.loss_unit = "nats/token"
     log.tokens_per_step = reading.stated(rb"tokens per iteration will be: ([\d,]+)")
