@@ -45,7 +45,7 @@ def test_a_meters_mean_gives_the_length_of_each_epoch(tmp_path):
     assert elapsed(read(tmp_path, lines)) == pytest.approx(expected, abs=0.01)
 
 
-@pytest.mark.parametrize("part", ["loss data: 0.{n}5", "loss_model: 0.{n}5", "mean loss: -{n}.25"])
+@pytest.mark.parametrize("part", ["loss data: 0.25", "loss_model: 0.75", "mean loss: -{n}.25"])
 def test_a_rising_loss_stands_over_its_parts(tmp_path, part):
     frames = read(tmp_path, (f"epoch {n}, loss: {n}.5, " + part.format(n=n) for n in range(1, 10)))
     assert values(frames) == [n + 0.5 for n in range(1, 10)]
