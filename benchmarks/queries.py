@@ -19,7 +19,7 @@ def _seconds(connection: duckdb.DuckDBPyConnection, query: str, repeats: int) ->
     times = []
     for _ in range(repeats):
         began = time.perf_counter()
-        for _batch in connection.execute(query).to_arrow_reader():
+        for _batch in connection.sql(query).to_arrow_reader():
             pass
         times.append(time.perf_counter() - began)
     return statistics.median(times)
