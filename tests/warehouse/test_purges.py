@@ -136,6 +136,15 @@ def test_a_copy_stays_with_its_run_when_the_job_resumes(logs, house):
     assert losses(house) == {run.run_id: curve(range(1, 25)) + nudged(range(25, 40), 0.01)}
 
 
+def test_a_resume_that_overwrites_its_log_continues_the_copy_of_it(logs, house):
+    log = write(logs / "run" / "train.log", loop_lines(range(1, 30)))
+    shutil.copytree(logs / "run", logs / "saved")
+    (run,) = ingest(logs, house).added
+    write(log, lines(nudged(range(25, 40), 0.01)))
+    ingest(logs, house)
+    assert losses(house) == {run.run_id: curve(range(1, 25)) + nudged(range(25, 40), 0.01)}
+
+
 def test_a_chain_stays_one_run_when_its_last_file_is_overwritten_by_a_resume(logs, house):
     write(logs / "a.log", loop_lines(range(1, 60)))
     last = write(logs / "b.log", loop_lines(range(60, 90)))

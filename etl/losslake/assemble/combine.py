@@ -22,12 +22,14 @@ _PROOF_OF_A_DEAD_LAUNCH = 10
 
 @dataclass
 class Files:
-    """What is known of each file, by its id."""
+    """What is known of the files, by their ids."""
 
     paths: dict[int, str] = field(default_factory=dict)
     fingerprints: dict[int, str] = field(default_factory=dict)
     kin: dict[int, set[str]] = field(default_factory=dict)
     """The stored runs that one of its earlier versions told."""
+    homes: dict[str, set[str]] = field(default_factory=dict)
+    """The folders of each stored run's files."""
 
     def are_kin(self, left: Run, right: Run) -> bool:
         return not self._kin(left).isdisjoint(self._kin(right))
@@ -39,7 +41,8 @@ class Files:
         return not self._homes(left).isdisjoint(self._homes(right))
 
     def _homes(self, run: Run) -> set[str]:
-        return {home(run.path), *(home(self.paths[each]) for each in run.file_ids if each in self.paths)}
+        own = {home(run.path), *(home(self.paths[each]) for each in run.file_ids if each in self.paths)}
+        return own.union(*(self.homes[run_id] for run_id in self._kin(run)))
 
 
 def combine(runs: list[Run], files: Files) -> list[Run]:

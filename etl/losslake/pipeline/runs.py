@@ -7,6 +7,7 @@ from losslake.assemble import carry, identity, settings
 from losslake.assemble.combine import Files, combine
 from losslake.assemble.resume import settings_differ
 from losslake.assemble.tellings import tellings
+from losslake.discover.folders import home
 from losslake.formats.model import Scalar
 from losslake.normalize.build import normalize
 from losslake.normalize.run import Run
@@ -52,6 +53,7 @@ class Assembly:
                     run.nearby = part.log.params | run.nearby
         priors = sorted(priors, key=lambda pair: (pair[0].first_step, -pair[0].points, pair[0].run_id))
         for prior, rows in priors:
+            self._files.homes[prior.run_id] = {home(row.path) for row in rows}
             for row in rows:
                 for holder in self._holders.get(row.fingerprint, ()):
                     if not _is_settings(row):
