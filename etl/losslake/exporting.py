@@ -16,7 +16,7 @@ from losslake.output import replacing
 from losslake.query import connect
 from losslake.store.layout import PathLike
 from losslake.store.schema import TABLES
-from losslake.store.views import literal
+from losslake.store.views import identifier, literal
 from losslake.terminal import plain
 
 FORMATS = ("parquet", "csv", "jsonl", "duckdb")
@@ -115,7 +115,7 @@ def _relation(connection: duckdb.DuckDBPyConnection, source: str) -> duckdb.Duck
             raise LosslakeError(
                 f"There is no table or view called {source}. Did you mean {' or '.join(close)}?"
             )
-        return connection.sql(f"from {_identifier(source)}")
+        return connection.sql(f"from {identifier(source)}")
     if re.match(r"(?i)(?!select\b|from\b|values\b)\w+\(", source):
         source = f"from {source}"  # a macro, such as loss_at_tokens(1e6)
     statements = connection.extract_statements(source)
@@ -139,7 +139,7 @@ def safe_for_spreadsheets(rows: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelat
         is_formula_heading = re.match(_FORMULA.replace(r"\p{Z}", ""), name) and not re.fullmatch(
             _NUMBER, name
         )
-        columns.append(f"{cell} as {_identifier(chr(39) + name if is_formula_heading else name)}")
+        columns.append(f"{cell} as {identifier(chr(39) + name if is_formula_heading else name)}")
     return rows.project(", ".join(columns))
 
 
@@ -164,7 +164,7 @@ def _write_database(connection: duckdb.DuckDBPyConnection, path: Path) -> int:
     """Every view and macro as it is, over real tables in place of the views of Parquet files."""
     [(source,)] = connection.sql("select current_database()").fetchall()
     connection.execute(f"attach {literal(str(path))} as exported (type duckdb)")
-    connection.execute(f"copy from database {_identifier(source)} to exported (schema)")
+    connection.execute(f"copy from database {identifier(source)} to exported (schema)")
     count = 0
     for name, table in TABLES.items():
         connection.execute(f"drop view exported.main.{name}")
@@ -172,11 +172,7 @@ def _write_database(connection: duckdb.DuckDBPyConnection, path: Path) -> int:
         count += rows
         connection.execute(f"comment on table exported.main.{name} is {literal(table.comment)}")
         for column in table.columns:
-            target = f"exported.main.{name}.{_identifier(column.name)}"
+            target = f"exported.main.{name}.{identifier(column.name)}"
             connection.execute(f"comment on column {target} is {literal(column.comment)}")
     connection.execute("detach exported")
     return count
-
-
-def _identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'

@@ -10,9 +10,9 @@ from losslake.decode import Source
 from losslake.discover.listing import look_up
 from losslake.errors import LogError, NotALogError
 from losslake.formats import registry
+from losslake.formats.model import PRINTED
 from losslake.limits import MIB
 from losslake.normalize.masking import mask_text
-from losslake.normalize.timeline import PRINTED
 from losslake.pipeline.opening import Opened
 from losslake.pipeline.pieces import first_piece
 from losslake.pipeline.preview import Frames, preview

@@ -54,6 +54,7 @@ def sql(query: str, warehouse: PathLike | None = None, *, views: Iterable[PathLi
 def scan(name: str, warehouse: PathLike | None = None, *, views: Iterable[PathLike] = ()) -> "pl.LazyFrame":
     """A table, which Polars reads by itself, or a view, which DuckDB computes when it is collected."""
     from losslake.store.schema import TABLES
+    from losslake.store.views import identifier
 
     if name in TABLES:
         snapshot = Snapshot(warehouse)
@@ -67,7 +68,7 @@ def scan(name: str, warehouse: PathLike | None = None, *, views: Iterable[PathLi
         close = difflib.get_close_matches(name, known, 1)
         hint = f"did you mean {close[0]!r}?" if close else f"there are {', '.join(sorted(known))}"
         raise UsageError(f"there is no table or view {name!r}; {hint}")
-    frame: pl.LazyFrame = connection.sql('from "' + name.replace('"', '""') + '"').pl(lazy=True)
+    frame: pl.LazyFrame = connection.sql(f"from {identifier(name)}").pl(lazy=True)
     return frame
 
 

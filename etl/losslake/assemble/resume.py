@@ -34,9 +34,8 @@ def continues(earlier: Run, later: Run) -> bool:
     is_branch = (earlier.status == "finished" and replayed > 2 * gap) or (
         np.isnan(wait) and 2 * replayed > old.step[-1]
     )
-    is_other = (earlier.label or later.label) != (
-        later.label or earlier.label
-    ) or earlier.file_ids & later.file_ids
+    is_named_apart = earlier.label and later.label and earlier.label != later.label
+    is_other = is_named_apart or earlier.file_ids & later.file_ids
     return not (wait < -1 or is_branch or is_other or settings_differ(earlier, later)) and is_level(old, new)
 
 

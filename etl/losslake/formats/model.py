@@ -137,6 +137,9 @@ class Log:
     """By metric name, where the log states a direction."""
 
 
+PRINTED = 10
+"""The `Format.precision` of console output."""
+
 CERTAIN = 100
 """A score that ends the search for a format."""
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from losslake.arrays import Floats, Ints, typical_gap
-from losslake.formats.model import Event, Log, Problem
+from losslake.formats.model import PRINTED, Event, Log, Problem
 from losslake.normalize import clock, names, restarts, steps, tokens
 from losslake.normalize.run import Curve, Run, RunEvent, lead_rank, starts_late
-from losslake.normalize.timeline import PRINTED, Part, Timeline, Track, flatten, has_points
+from losslake.normalize.timeline import Part, Timeline, Track, flatten, has_points
 
 _FIRST_STATED = (
     *("path", "label", "planned_steps", "loss_unit", "tokens_per_step", "samples_per_step"),

@@ -18,10 +18,6 @@ _COLUMNS = (
 )
 
 
-PRINTED = 10
-"""The precision of console output."""
-
-
 class Part(NamedTuple):
     """A log and where it came from."""
 

@@ -12,9 +12,9 @@ from losslake.assemble import declare, identity
 from losslake.discover.listing import Entry, is_url
 from losslake.errors import LosslakeError, UsageError
 from losslake.formats import registry
+from losslake.formats.model import PRINTED
 from losslake.normalize.masking import mask_text
 from losslake.normalize.run import Run, starts_late
-from losslake.normalize.timeline import PRINTED
 from losslake.pipeline.opening import WHOLE_BYTES, Opened
 from losslake.pipeline.reading import Reading, fault, forced_format, read_file
 from losslake.pipeline.runs import Assembly
@@ -96,7 +96,7 @@ class _Task:
                 continue
             readings.append(reading)
             if not is_unchanged:
-                changed.add(readings[-1].file_id)
+                changed.add(reading.file_id)
 
         assembly = Assembly(readings, lambda prior: self._load(unit, prior))
         runs = assembly.runs([(prior, _rows_of(unit, prior)) for prior in unit.priors])

@@ -5,12 +5,12 @@ from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
+from losslake.config import escape_glob
 from losslake.store.schema import TABLES, Table
 
 _PROSE = re.compile(r"--[^\n]*|'[^']*'")
 _REFERENCE = re.compile(r"\b(?:from|join)\s+(\w+)|(\w+)\(")
 _CONTROL = re.compile(r"[\0-\x1f\x7f]")
-_GLOB = re.compile(r"[*?\[]")
 
 
 def script(snapshot: str) -> str:
@@ -39,7 +39,7 @@ def _references(text: str) -> set[str]:
 
 
 def _table_view(snapshot: str, name: str, table: Table) -> str:
-    root = _GLOB.sub(r"[\g<0>]", snapshot)
+    root = escape_glob(snapshot)
     columns = {column.name: f'"{column.name}"' for column in table.columns}
     files, partitioning = f"{root}/{name}/*.parquet", "hive_partitioning = false"
     if name == "metrics":
@@ -58,6 +58,10 @@ def _table_view(snapshot: str, name: str, table: Table) -> str:
         *(f'comment on column {name}."{each.name}" is {literal(each.comment)};' for each in table.columns),
     ]
     return "\n".join(statements) + "\n"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
 
 
 def literal(text: str) -> str:

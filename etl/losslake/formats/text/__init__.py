@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from losslake.decode import Source
-from losslake.formats.model import CERTAIN, Format, Log, Match
+from losslake.formats.model import CERTAIN, PRINTED, Format, Log, Match
 from losslake.formats.text import captures
 from losslake.formats.text.patterns import pattern_format
 from losslake.formats.text.sniffing import may_hold_training
@@ -57,5 +57,5 @@ def _read_capture(source: Source) -> Iterator[Log]:
             return
 
 
-_TEXT = Format("text", _sniff, _read, precision=10, by_line=True)
-FORMATS = [Format("captured", _sniff_capture, _read_capture, precision=10), _TEXT]
+_TEXT = Format("text", _sniff, _read, precision=PRINTED, by_line=True)
+FORMATS = [Format("captured", _sniff_capture, _read_capture, precision=PRINTED), _TEXT]

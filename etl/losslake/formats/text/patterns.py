@@ -8,7 +8,7 @@ import numpy as np
 
 from losslake.decode import Source
 from losslake.errors import UsageError
-from losslake.formats.model import CERTAIN, Block, Format, Log, Match, Problem, Series
+from losslake.formats.model import CERTAIN, PRINTED, Block, Format, Log, Match, Problem, Series
 
 NAME = "pattern"
 _COUNTERS = ("step", "epoch", "batch", "batches", "tokens", "elapsed")
@@ -30,7 +30,7 @@ def pattern_format(patterns: list[str]) -> Format:
     if not any(name not in _COUNTERS for pattern in compiled for name in pattern.groupindex):
         raise UsageError("no pattern has a group for a metric, such as (?P<loss>\\S+)")
     match = Match(CERTAIN, "losslake.toml gives a pattern for it")
-    return Format(NAME, lambda _: match, partial(_read, compiled), precision=10, by_line=True)
+    return Format(NAME, lambda _: match, partial(_read, compiled), precision=PRINTED, by_line=True)
 
 
 def _read(patterns: list[re.Pattern[str]], source: Source) -> Iterator[Log]:

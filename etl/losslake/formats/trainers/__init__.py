@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from losslake.decode import Source
-from losslake.formats.model import CERTAIN, Format, Log, Match
+from losslake.formats.model import CERTAIN, PRINTED, Format, Log, Match
 from losslake.formats.text.sniffing import is_all_head, may_be_console, may_hold_training
 
 if TYPE_CHECKING:
@@ -67,5 +67,6 @@ def _read(name: str, source: Source) -> Iterator[Log]:
 
 
 FORMATS = [
-    Format(name, partial(_sniff, name), partial(_read, name), precision=10, by_line=True) for name in _MARKERS
+    Format(name, partial(_sniff, name), partial(_read, name), precision=PRINTED, by_line=True)
+    for name in _MARKERS
 ]
