@@ -13,12 +13,14 @@ import atheris
 import numpy as np
 
 with atheris.instrument_imports(include=["losslake"]):
-    from losslake.assemble import combine, declare, tellings
     from losslake.decode import Source
     from losslake.errors import LogError, NotALogError
     from losslake.formats import registry
-    from losslake.normalize.build import normalize
-    from losslake.normalize.timeline import Part
+    from losslake.interpret.build import runs_of
+    from losslake.interpret.groups import groups_of
+    from losslake.interpret.reading import read
+    from losslake.interpret.timeline import Part
+    from losslake.runs import combine, declare
     from losslake.store import rows
 
     list(registry.formats())
@@ -30,9 +32,9 @@ def read_one(data: bytes) -> None:
     name, _, content = data.partition(b"\0")
     path = "/logs/" + name.decode(errors="replace")[:200]
     try:
-        chosen, _, logs = registry.read(Source.of_bytes(path, content))
-        groups, _ = tellings.tellings([Part(log, path, 1, chosen.precision) for log in logs])
-        runs = combine.combine([normalize(group) for group in groups], combine.Files())
+        chosen, _, logs, _ = read(Source.of_bytes(path, content))
+        groups, _ = groups_of([Part(log, path, 1, chosen.precision) for log in logs])
+        runs = combine.combine([run for group in groups for run in runs_of(group)], combine.Files())
     except (LogError, NotALogError):
         return
     for run in runs:

@@ -30,3 +30,17 @@ def typical_gap(values: Floats | Ints) -> float:
     gaps = gaps[gaps > 0]
     gaps.sort()
     return float(gaps[len(gaps) // 2]) if len(gaps) else 0.0
+
+
+def without_spikes(values: Floats) -> Floats:
+    """A value over twice as high as both its neighbours takes the higher of them."""
+    if len(values) < 2:
+        return values
+    beside = np.fmax(np.append(np.nan, values[:-1]), np.append(values[1:], np.nan))
+    return np.where(values > 2 * beside, beside, values)
+
+
+def falls_overall(values: Floats, share: float = 0.95) -> bool:
+    """Whether the last fifth lies below that share of the first."""
+    span = max(len(values) // 5, 1)
+    return len(values) > 2 and bool(np.median(values[-span:]) < share * np.median(values[:span]))

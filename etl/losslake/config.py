@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from losslake.errors import UsageError
 
 FILE_NAME = "losslake.toml"
-READING_KEYS = ("format", "pattern")
+READING_KEYS = ("format", "pattern", "columns", "restart")
 """These say how to read a file. The other keys describe a run."""
 
 
@@ -46,6 +46,8 @@ _KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
         'a table of "min" or "max"',
     ),
     "pattern": _ONE_OR_MORE,
+    "columns": (lambda value: _is_table(value, _is_text), 'a table such as { it = "step", v = "eval/loss" }'),
+    "restart": (lambda value: value in ("run", "pass", "resume"), '"run", "pass" or "resume"'),
 }
 
 

@@ -11,8 +11,9 @@ from losslake.discover.listing import look_up
 from losslake.errors import LogError, NotALogError
 from losslake.formats import registry
 from losslake.formats.model import PRINTED
+from losslake.interpret.reading import read
 from losslake.limits import MIB
-from losslake.normalize.masking import mask_text
+from losslake.masking import mask_text
 from losslake.pipeline.opening import Opened
 from losslake.pipeline.pieces import first_piece
 from losslake.pipeline.preview import Frames, preview
@@ -76,7 +77,7 @@ def _source(path: str) -> Source | None:
             return None
         piece = first_piece(source)
         with suppress(NotALogError):
-            registry.read(piece)  # which puts the lines of a notebook or a captured log in their place
+            read(piece)  # which puts the lines of a notebook or a captured log in their place
         return piece
     except (OSError, LogError):
         return None
@@ -156,10 +157,11 @@ def _shortened(line: str) -> str:
 
 def _reading_notes(source: Source | None, format_name: str) -> Iterator[str]:
     from losslake.formats import text, trainers
+    from losslake.interpret.console.explanation import explain
 
     if source is None or format_name not in {each.name for each in (*text.FORMATS, *trainers.FORMATS)}:
         return
-    explanation = text.explain(source, format_name)
+    explanation = explain(source, format_name)
     yield from (f"  layout   {note}" for note in explanation.notes)
     if explanation.unread:
         yield f"  lines with numbers left unread in {source.name}, commonest first"

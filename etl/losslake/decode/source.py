@@ -16,6 +16,13 @@ from losslake.errors import LogError
 HEAD_BYTES = 1 << 16
 
 
+def plain_name(path: str) -> str:
+    """The last part of a path, without a compression suffix."""
+    name = posixpath.basename(path)
+    stem, suffix = posixpath.splitext(name)
+    return stem if suffix.lower() in compression.SUFFIXES else name
+
+
 class Source:
     """A file's bytes, read when first asked for.
 
@@ -34,9 +41,7 @@ class Source:
         """Absolute, or a URL."""
         self.size = size
         """As stored, so compressed."""
-        self.folder, stored_name = posixpath.split(path)
-        stem, suffix = posixpath.splitext(stored_name)
-        self.name = stem if suffix.lower() in compression.SUFFIXES else stored_name
+        self.folder, self.name = posixpath.dirname(path), plain_name(path)
         """The last part of the path, without a compression suffix."""
         self.under_events = under_events
         """Whether the folder above this file's folder holds a TensorBoard event file."""

@@ -7,6 +7,8 @@ import numpy as np
 from losslake.arrays import Floats, Ints
 from losslake.decode.lines import drop_prefixes, line_offsets
 
+FIRST_REAL_TIME = 1e8
+"""Seconds since 1970. An earlier timestamp had no year, or no date at all."""
 _STAMP = re.compile(
     rb"(?P<open>\[(?:[a-z][a-z:-]{0,24} )?)?"
     rb"(?P<date>\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d)(?:[.,](?P<fraction>\d{1,9}))?"

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from losslake.discover.listing import Entry, Listing
 from losslake.errors import UsageError
-from losslake.normalize.masking import mask_text
+from losslake.masking import mask_text
 
 _ATTEMPTS = 4
 _STAMP_FIELDS = ("ETag", "etag", "md5Hash", "generation", "LastModified", "last_modified", "mtime", "created")

@@ -1,17 +1,22 @@
-"""What a format hands to `normalize`: the log's own numbers, by column, with nothing derived.
+"""What a format extracts: the log's own numbers, by column, with nothing derived.
 
-A reader states what the log says and leaves the rest as None. Names, global steps, restarts, the
-run's clock and cumulative tokens are worked out once, in `normalize`.
+A format states what its specification settles and leaves the rest as None. Roles, names, steps, restarts,
+the clock and tokens are worked out once, in `interpret`.
 """
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from losslake.arrays import Floats, Ints
 from losslake.decode import Source
+from losslake.vocabulary import Split as Split
 
-Split = Literal["train", "eval", "test", "system"]
+if TYPE_CHECKING:
+    from losslake.formats.records.columns import Table
+    from losslake.formats.text.printed import Printed
+    from losslake.formats.tracks.track import Track
+
 Status = Literal["finished", "failed", "partial"]
 Severity = Literal["info", "warning", "error"]
 EventKind = Literal["start", "resume", "checkpoint", "end", "crash"]
@@ -46,6 +51,8 @@ class Series:
     Views rely on `runtime` (seconds that an evaluation took) and `samples` (a running count).
     """
     grain: Grain = "step"
+    unit: str = ""
+    """As printed after each value, such as `ms`."""
 
 
 @dataclass(slots=True)
@@ -127,7 +134,7 @@ class Log:
     token_step_offset: int = 0
     """1 where step N is logged after N + 1 updates."""
     token_basis: TokenBasis | None = None
-    """Set with any token field. Without one, `normalize` looks for a series that counts tokens."""
+    """Set with any token field. Without one, `interpret` looks for a series that counts tokens."""
     token_unit: str | None = None
     token_note: str | None = None
     """How tokens were got or, with none, why the log cannot give them."""
@@ -135,6 +142,18 @@ class Log:
     """The model's size, where the log states it."""
     goals: dict[str, Literal["min", "max"]] = field(default_factory=dict)
     """By metric name, where the log states a direction."""
+
+    # Records whose roles are still open. `interpret.settle` turns them into `blocks`.
+    tables: "list[Table]" = field(default_factory=list)
+    tracks: "list[Track]" = field(default_factory=list)
+    printed: "Printed | None" = None
+
+    # Set by `interpret.settle`, and never by a format.
+    launch: int = 0
+    """Its place among the trainings of one console log, from 0."""
+    stage: int | None = None
+    on_restart: Literal["run", "pass", "resume"] | None = None
+    """What it means when the counter returns to its start, where that is already known."""
 
 
 PRINTED = 10

@@ -1,4 +1,4 @@
-"""List the formats, and choose the one that reads a file."""
+"""List the formats, and find those that claim a file."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -6,8 +6,8 @@ from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
 
 from losslake.decode import Source
-from losslake.errors import LogError, NotALogError, UsageError
-from losslake.formats.model import CERTAIN, Format, Log, Match
+from losslake.errors import UsageError
+from losslake.formats.model import CERTAIN, Format, Match
 
 ENTRY_POINT_GROUP = "losslake.formats"
 
@@ -78,20 +78,3 @@ def matches(source: Source) -> Iterator[tuple[Format, Match]]:
         elif match:
             unsure.append((candidate, match))
     yield from sorted(unsure, key=lambda pair: -pair[1].score)
-
-
-def read(source: Source, forced: Format | None = None) -> tuple[Format, Match, list[Log]]:
-    """Read a file with the best format that finds something in it."""
-    if forced:
-        logs = list(forced.read(source))
-        if not logs:
-            raise LogError(f"losslake.toml has it read as {forced.name}, which found nothing in it")
-        return forced, Match(CERTAIN, "losslake.toml says so"), logs
-    for candidate, match in matches(source):
-        if logs := list(candidate.read(source)):
-            return candidate, match, logs
-    if not source.head:
-        raise NotALogError("it is empty")
-    raise NotALogError(
-        "it is binary, in no known format" if source.is_binary else "it holds no training metrics"
-    )

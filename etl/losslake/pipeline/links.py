@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from losslake.assemble.agreement import same_values
 from losslake.discover.folders import home
 from losslake.discover.listing import is_url
 from losslake.pipeline.plan import Planner
 from losslake.pipeline.work import Found, Outcome, Unit
+from losslake.runs.agreement import same_values
 from losslake.store.catalog import RunRow
 
 _MOST_EARLIER = 16

@@ -17,15 +17,15 @@ from typing import Any
 import numpy as np
 
 from losslake import limits
-from losslake.assemble.merge import shift_clock, token_count
 from losslake.decode import Source, unwrap
 from losslake.decode.encoding import wide_encoding
 from losslake.errors import LogError
-from losslake.formats import registry
 from losslake.formats.model import Block, Format, Log, Match, Problem
-from losslake.normalize.build import normalize
-from losslake.normalize.run import Curve, Run, add_curve
-from losslake.normalize.timeline import Part, has_points
+from losslake.interpret import reading
+from losslake.interpret.build import runs_of
+from losslake.interpret.run import Curve, Run, add_curve
+from losslake.interpret.timeline import Part, has_points
+from losslake.runs.merge import shift_clock, token_count
 
 HUGE_BYTES = 48 * limits.MIB
 PIECE_BYTES = 16 * limits.MIB
@@ -150,13 +150,13 @@ class HugeRun:
 
 
 def read(
-    source: Source, forced: Format | None, file_id: int, scratch: Path | None
+    source: Source, options: reading.Options, file_id: int, scratch: Path | None
 ) -> tuple[Format, Match, list[HugeRun]]:
     chunks = _chunks(source)
     chunk, following = next(chunks), next(chunks, None)
     head = chunk[: _last_line_end(chunk[:_HEAD_BYTES])]
     piece = Source.of_bytes(source.path, chunk)
-    chosen, match, logs = registry.read(piece, forced)
+    chosen, match, logs, _ = reading.read(piece, options)
     first = logs[0]
     runs: dict[str | None, HugeRun] = {}
     head_lines, skipped, after = _lines(head), 0, 0
@@ -166,7 +166,7 @@ def read(
         end, overlap_lines = skipped + len(piece.text.offsets) - 1, _lines(overlap)
         until = end - overlap_lines // 2
         for log in filter(has_points, logs):
-            run = normalize([Part(log, source.path, file_id, chosen.precision)])
+            run = runs_of([Part(log, source.path, file_id, chosen.precision)])[-1]
             if log.label not in runs:
                 runs[log.label] = HugeRun(run, scratch)
             runs[log.label].add(run, after, until)
@@ -175,7 +175,10 @@ def read(
         chunk, following = following, next(chunks, None)
         piece = Source.of_bytes(source.path, b"".join((head, overlap, chunk)))
         skipped, after = end - overlap_lines - head_lines, until
-        logs = [_without_head(log, first, head_lines, skipped) for log in chosen.read(piece)]
+        logs = [
+            _without_head(log, first, head_lines, skipped)
+            for log in reading.settle(chosen.read(piece), source.path, options)
+        ]
     if not (found := [huge for huge in runs.values() if huge.run.curves]):
         raise LogError(f"it is over {HUGE_BYTES // limits.MIB} MiB and has no points")
     notes = [*((at and at + skipped, message) for at, message in piece.notes), *source.notes]

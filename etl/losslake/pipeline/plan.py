@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from losslake.assemble.declare import declaration
 from losslake.discover import folders
 from losslake.discover.listing import Entry, Listing, is_url, look_up
 from losslake.limits import MIB
 from losslake.pipeline.work import Job, Unit, weight
+from losslake.runs.declare import declaration
 from losslake.store.catalog import Catalog
 
 _CROWD_PARTS, _CROWD_BYTES = 16, 16 * MIB

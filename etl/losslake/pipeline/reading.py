@@ -6,16 +6,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from losslake.assemble.identity import file_id
 from losslake.decode import Source
 from losslake.discover.listing import Entry
 from losslake.errors import LogError, LosslakeError, NotALogError
 from losslake.formats import registry
-from losslake.formats.model import CERTAIN, Format, Match, Problem
-from losslake.normalize.masking import mask_text
-from losslake.normalize.timeline import Part, has_points
+from losslake.formats.model import CERTAIN, Match, Problem
+from losslake.interpret.reading import Options, forced_format, read
+from losslake.interpret.timeline import Part, has_points
+from losslake.masking import mask_text
 from losslake.pipeline import pieces
 from losslake.pipeline.opening import Opened
+from losslake.runs.identity import file_id
 from losslake.store.rows import FileRow
 
 
@@ -86,17 +87,9 @@ def contained(readings: Iterable[Reading]) -> Iterator[None]:
             reading.entry = reading.entry._replace(stamp="")
 
 
-def forced_format(options: dict[str, Any]) -> Format | None:
-    if "pattern" in options:
-        from losslake.formats.text import pattern_format
-
-        return pattern_format(options["pattern"])
-    return registry.named(options["format"]) if "format" in options else None
-
-
 def read_file(
     entry: Entry,
-    forced: Format | None,
+    options: Options,
     storage_options: dict[str, Any],
     *,
     earlier_sizes: Iterable[int] = (),
@@ -110,7 +103,7 @@ def read_file(
             opened = opened or Opened(entry, storage_options, sizes)
             reading.entry = entry = opened.entry
             source = Source(entry.path, entry.size, opened.stream, under_events=under_events)
-            _read(reading, source, forced, scratch)
+            _read(reading, source, options, scratch)
             reading.fingerprint = opened.fingerprint(entry.size)
             earlier = [opened.fingerprint(size) for size in sizes]
             reading.extends = {each for each in (reading.fingerprint, *earlier) if each}
@@ -124,15 +117,16 @@ def read_file(
     return reading
 
 
-def _read(reading: Reading, source: Source, forced: Format | None, scratch: Path | None) -> None:
+def _read(reading: Reading, source: Source, options: Options, scratch: Path | None) -> None:
     if pieces.may_be_huge(source):
+        forced = forced_format(options)
         claims = [(forced, Match(CERTAIN, "losslake.toml says so"))] if forced else registry.matches(source)
         best = next(iter(claims), None)
         if best and best[0].by_line and pieces.is_huge(source):
-            chosen, match, reading.huge = pieces.read(source, forced, reading.file_id, scratch)
+            chosen, match, reading.huge = pieces.read(source, options, reading.file_id, scratch)
             reading.outcome, reading.format, reading.reason = "read", chosen.name, match.reason
             return
-    chosen, match, logs = registry.read(source, forced)
+    chosen, match, logs, _ = read(source, options)
     reading.outcome = "read" if any(map(has_points, logs)) else "settings"
     reading.format, reading.reason = chosen.name, match.reason
     reading.parts = [Part(log, source.path, reading.file_id, chosen.precision) for log in logs]

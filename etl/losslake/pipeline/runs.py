@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from losslake.assemble import carry, identity, settings
-from losslake.assemble.combine import Files, combine
-from losslake.assemble.resume import settings_differ
-from losslake.assemble.tellings import tellings
 from losslake.discover.folders import home
 from losslake.formats.model import Scalar
-from losslake.normalize.build import normalize
-from losslake.normalize.run import Run
-from losslake.normalize.timeline import Part
+from losslake.interpret.build import runs_of
+from losslake.interpret.groups import groups_of
+from losslake.interpret.run import Run
+from losslake.interpret.timeline import Part
 from losslake.pipeline.reading import Reading, contained
+from losslake.runs import carry, identity, settings
+from losslake.runs.combine import Files, combine
+from losslake.runs.resume import settings_differ
 from losslake.store.catalog import RunRow
 from losslake.store.rows import FileRow
 
@@ -76,13 +76,13 @@ class Assembly:
         return runs
 
     def _tellings(self) -> tuple[list[Run], list[Part]]:
-        groups, untold = tellings([part for reading in self._readings.values() for part in reading.parts])
+        groups, untold = groups_of([part for reading in self._readings.values() for part in reading.parts])
         runs = []
         for group in groups:
             readings = [self._readings[part.file_id] for part in group]
             with contained(readings):
-                if (run := normalize(group)).lead.split != "system":
-                    runs.append(run)
+                if found := [run for run in runs_of(group) if run.lead.split != "system"]:
+                    runs += found
                     continue
                 for reading in readings:
                     reading.reason = "it holds only hardware readings"

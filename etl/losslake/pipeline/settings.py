@@ -8,9 +8,9 @@ from typing import Any
 from losslake.config import FILE_NAME, Config
 from losslake.discover.listing import Entry, Listing, is_url, look_up
 from losslake.errors import UsageError
+from losslake.interpret.reading import forced_format
 from losslake.limits import SETTINGS_BYTES
 from losslake.pipeline.opening import Opened
-from losslake.pipeline.reading import forced_format
 from losslake.store.layout import PathLike
 
 

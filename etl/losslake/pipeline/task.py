@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from losslake.assemble import declare, identity
 from losslake.discover.listing import Entry, is_url
 from losslake.errors import LosslakeError, UsageError
 from losslake.formats import registry
 from losslake.formats.model import PRINTED
-from losslake.normalize.masking import mask_text
-from losslake.normalize.run import Run, starts_late
+from losslake.interpret.run import Run, starts_late
+from losslake.masking import mask_text
 from losslake.pipeline.opening import WHOLE_BYTES, Opened
-from losslake.pipeline.reading import Reading, fault, forced_format, read_file
+from losslake.pipeline.reading import Reading, fault, read_file
 from losslake.pipeline.runs import Assembly
 from losslake.pipeline.work import BatchResult, Found, Job, Outcome, Unit, code_version
+from losslake.runs import declare, identity
 from losslake.store.catalog import RunRow, ShardReader
 from losslake.store.rows import FileRow
 from losslake.store.shard import ShardWriter
@@ -115,7 +115,7 @@ class _Task:
         name = entry.path[entry.path.rfind("/") :]  # a moved or copied file keeps its name
         return read_file(
             entry,
-            forced_format(self.job.config.for_file(entry.path)),
+            self.job.config.for_file(entry.path),
             self.job.storage_options,
             earlier_sizes={row.size for row in unit.known if row.fingerprint and row.path.endswith(name)},
             under_events=entry.path in unit.under_events,

@@ -15,7 +15,7 @@ from losslake.store.catalog import RunRow
 from losslake.store.layout import StoredFile
 from losslake.store.rows import FileRow
 
-_READING_CODE = ("decode", "formats", "normalize", "assemble")
+_READING_CODE = ("decode", "vocabulary", "formats", "interpret", "runs")
 _DISMISSED_UNREAD = (".bin", ".pt", ".pth", ".ckpt", ".safetensors", ".h5", ".npy", ".npz", ".onnx", ".pkl")
 
 

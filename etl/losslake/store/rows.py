@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from losslake.arrays import Floats
 from losslake.formats.model import Scalar
-from losslake.normalize.masking import mask_param, mask_text
-from losslake.normalize.run import Curve, Run
+from losslake.interpret.run import Curve, Run
+from losslake.masking import mask_param, mask_text
 from losslake.store.schema import TABLES
 
 Row = tuple[Any, ...]

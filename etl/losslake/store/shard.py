@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from losslake.normalize.run import Curve, Run
+from losslake.interpret.run import Curve, Run
 from losslake.store import parquet, rows
 from losslake.store.layout import StoredFile
 from losslake.store.schema import TABLES

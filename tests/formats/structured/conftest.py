@@ -5,7 +5,7 @@ import json
 import pytest
 
 from losslake.decode import Source
-from losslake.formats import registry
+from losslake.interpret.reading import read as read_source
 
 
 class Told:
@@ -47,7 +47,7 @@ def read_all():
         elif isinstance(content, dict | list):
             content = json.dumps(content, indent=2)
         data = content if isinstance(content, bytes) else content.encode()
-        return [Told(log) for log in registry.read(Source.of_bytes(f"/runs/a/{name}", data))[2]]
+        return [Told(log) for log in read_source(Source.of_bytes(f"/runs/a/{name}", data))[2]]
 
     return read_all
 

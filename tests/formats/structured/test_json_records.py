@@ -7,7 +7,7 @@ import pytest
 
 from losslake.decode import Source
 from losslake.errors import NotALogError
-from losslake.formats import registry
+from losslake.interpret.reading import read as read_source
 
 LOSS = [0.75, 0.5, 0.25]
 RECORDS = [{"epoch": n + 1, "loss": loss} for n, loss in enumerate(LOSS)]
@@ -235,7 +235,7 @@ def test_data_is_dismissed_from_its_first_bytes(name):
             furthest.append(self.tell())
 
     with pytest.raises(NotALogError):
-        registry.read(Source(f"/runs/a/{name}", len(data), lambda: Watched(data)))
+        read_source(Source(f"/runs/a/{name}", len(data), lambda: Watched(data)))
     assert max(furthest) <= 1 << 16 < len(data) / 4
 
 

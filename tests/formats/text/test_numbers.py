@@ -8,13 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from losslake.decode import Source
-from losslake.formats import registry
+from losslake.interpret.reading import read as read_source
 from support import points, read_text
 
 
 def losses(texts):
     data = "".join(f"step {step} | loss: {text} | lr 0.5\n" for step, text in enumerate(texts, 1))
-    (log,) = registry.read(Source.of_bytes("/job.out", data.encode()))[2]
+    (log,) = read_source(Source.of_bytes("/job.out", data.encode()))[2]
     found = [
         (position, value)
         for block in log.blocks

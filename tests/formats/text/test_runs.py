@@ -8,8 +8,9 @@ import pytest
 
 from losslake.decode import Source
 from losslake.errors import LogError, NotALogError, UsageError
-from losslake.formats import registry
-from losslake.formats.text import explain, pattern_format
+from losslake.formats.text import pattern_format
+from losslake.interpret.console.explanation import explain
+from losslake.interpret.reading import read as read_source
 from support import loop_lines, points, read_text
 
 LOOP = loop_lines(range(10, 60, 10))
@@ -41,7 +42,7 @@ def repeated(form):
 )
 def test_other_files_give_no_run(name, text):
     with pytest.raises(NotALogError):
-        registry.read(source(text, name))
+        read_source(source(text, name))
 
 
 def test_training_that_begins_after_much_other_output(tmp_path):
@@ -243,7 +244,7 @@ def test_a_notebooks_outputs_and_not_its_code(tmp_path):
 
 def test_a_damaged_notebook_says_so():
     with pytest.raises(LogError, match="not valid JSON"):
-        registry.read(source('{"cells": [{"outputs": [', "work.ipynb"))
+        read_source(source('{"cells": [{"outputs": [', "work.ipynb"))
 
 
 def test_explain_names_the_layout_and_what_was_left():
@@ -283,12 +284,12 @@ def test_a_wrong_pattern_is_named(pattern, cause):
 @pytest.mark.parametrize("length", [30_000, 1_000_000])
 def test_a_very_long_line_costs_no_other(filler, length):
     text = LOOP + "x " + filler * (length // len(filler)) + "\n" + loop_lines([60])
-    (log,) = registry.read(source(text))[2]
+    (log,) = read_source(source(text))[2]
     assert [1, 2, 3, 4, 5, 7] in [block.position.tolist() for block in log.blocks]
 
 
 def test_a_line_too_long_to_read_is_reported():
-    (log,) = registry.read(source(LOOP + "a loss of 1.5, " * 3000 + "\n"))[2]
+    (log,) = read_source(source(LOOP + "a loss of 1.5, " * 3000 + "\n"))[2]
     assert [(problem.position, "too long" in problem.message) for problem in log.problems] == [(6, True)]
 
 
@@ -303,7 +304,7 @@ def test_shuffled_scraps_of_logs_never_crash_the_reader():
     for _ in range(150):
         lines = ["".join(chance.choices(scraps, k=9)) + "\n" for _ in range(4)] + LOOP.splitlines(True)[:2]
         try:
-            read += len(registry.read(source("".join(chance.choices(lines, k=14))))[2])
+            read += len(read_source(source("".join(chance.choices(lines, k=14))))[2])
         except NotALogError:
             continue
     assert read > 100

@@ -10,7 +10,7 @@ from pathlib import Path
 from google_crc32c import value as crc32c
 
 from losslake.decode import Source
-from losslake.formats import registry
+from losslake.interpret.reading import read as read_source
 
 EVENTS = "events.out.tfevents.1700000000.host.1.0"
 RUN_ID = "0123456789abcdef0123456789abcdef"
@@ -147,12 +147,12 @@ def write(root, files):
 def read_bytes(path, data, under_events=False):
     source = Source.of_bytes(path, data)
     source.under_events = under_events
-    (log,) = registry.read(source)[2]
+    (log,) = read_source(source)[2]
     return log
 
 
 def read_file(path: Path):
-    return registry.read(Source(str(path), path.stat().st_size, lambda: path.open("rb")))[2]
+    return read_source(Source(str(path), path.stat().st_size, lambda: path.open("rb")))[2]
 
 
 def series(log):

@@ -31,8 +31,8 @@ from formats.trackers.builders import (
 from losslake import limits
 from losslake.decode import Source
 from losslake.errors import LogError, NotALogError
-from losslake.formats import registry
 from losslake.formats.tensorboard import records
+from losslake.interpret.reading import read as read_source
 
 PATH = f"/logs/run/{EVENTS}"
 
@@ -212,7 +212,7 @@ def test_images_pass_through_without_being_kept():
     picture, video = event(1, image("x", bytes(300_000))), event(1, image("x", bytes(40 * limits.MIB)))
     data = b"".join(picture + scalar for scalar in losses(200)) + video + event(200, simple("loss", 50))
     tracemalloc.start()
-    (log,) = registry.read(Source(PATH, len(data), lambda: io.BytesIO(data)))[2]
+    (log,) = read_source(Source(PATH, len(data), lambda: io.BytesIO(data)))[2]
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (points(log, "loss"), log.problems) == (expected(range(201)), [])

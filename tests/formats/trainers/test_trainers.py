@@ -9,7 +9,8 @@ import pytest
 import losslake
 from losslake.decode import Source
 from losslake.formats import registry, trainers
-from losslake.formats.text import explain
+from losslake.interpret.console.explanation import explain
+from losslake.interpret.reading import read as read_source
 from support import CORPUS, needs_corpus, points, read_text, write
 
 
@@ -31,7 +32,7 @@ def test_a_sample_is_claimed_by_its_own_format_alone(name):
 @pytest.mark.parametrize("name", trainers.NAMES)
 def test_a_sample_has_each_kind_of_line(name):
     declared = trainers.trainer(name)
-    reading = declared.read(name, source(sample(name)))
+    reading = declared.extract(name, source(sample(name)))
     only_elsewhere = {"llm.c": {"file", "file valid"}, "huggingface-console": {"summary"}}.get(name, set())
     assert {kind.rule for kind in reading.kinds} - {None} == {
         line.name for line in declared.lines
@@ -41,7 +42,7 @@ def test_a_sample_has_each_kind_of_line(name):
 
 @pytest.mark.parametrize("name", trainers.NAMES)
 def test_a_trainer_is_found_after_much_other_output(name):
-    assert registry.read(source("setting up\n" * 9000 + sample(name)))[0].name == name
+    assert read_source(source("setting up\n" * 9000 + sample(name)))[0].name == name
 
 
 NATS = "nats/token"

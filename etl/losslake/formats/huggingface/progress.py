@@ -7,15 +7,15 @@ import numpy as np
 
 from losslake.decode import Source
 from losslake.formats.model import CERTAIN, Event, Format, Log, Match
-from losslake.formats.records.axes import read_counters
-from losslake.formats.records.clocks import read_words, span_seconds
-from losslake.formats.records.columns import Numbers, Records, records_of
+from losslake.formats.records.columns import Numbers, Records, Table, records_of
 from losslake.formats.records.json_lines import parse_lines
 from losslake.formats.records.json_text import without_preamble
 from losslake.formats.records.params import flatten
-from losslake.formats.records.trainer_history import add_history
+from losslake.formats.records.spelled import read_counters, read_spans
 
 _SWIFT_STEP = "global_step/max_steps"
+_PROGRESS_KEYS = {"current_steps", "total_steps", "epoch", "percentage", "elapsed_time", "remaining_time"}
+_PROGRESS_KEYS |= {"total_tokens", "throughput"}
 _SWIFT_SIZE = re.compile(r"(\d{1,9}(?:\.\d+)?)M Params")
 
 
@@ -47,15 +47,13 @@ def read_llamafactory(source: Source) -> Iterator[Log]:
     for name in ("total_tokens", "throughput"):  # written as 0 when tokens are not counted
         if name in records.numbers and not records.numbers[name].values.any():
             records.pop(name)
-    tokens = records.dense("total_tokens") if "total_tokens" in records.numbers else None
+    if "total_tokens" in records.numbers:
+        log.token_basis, log.token_note = "logged", "From total_tokens, which counts the model's inputs."
     _add_entries(log, records, "current_steps")
-    if not log.blocks:
-        return
-    if tokens is not None:
-        log.blocks[0].tokens, log.token_basis = tokens, "logged"
-        log.token_note = "From total_tokens, which counts the model's inputs."
     # The Trainer's closing summary leaves a line with the step and the clock, and no metric.
-    if not any(series.rows is None or series.rows[-1] == len(records) - 1 for series in log.blocks[0].series):
+    if objects and objects[-1].keys() <= _PROGRESS_KEYS | {
+        key for key, value in objects[-1].items() if value is None
+    }:
         log.status = "finished"
         log.events.append(Event("end", int(position[-1])))
     yield log
@@ -74,17 +72,16 @@ def read_swift(source: Source) -> Iterator[Log]:
     records = records_of([each for each in objects if _SWIFT_STEP in each], position[is_entry])
     log.planned_steps = read_counters(records).get(_SWIFT_STEP)
     _add_entries(log, records, _SWIFT_STEP)
-    if log.blocks:
-        yield log
+    yield log
 
 
 def _add_entries(log: Log, records: Records, step_name: str) -> None:
-    elapsed = read_words(records, "elapsed_time", span_seconds)
+    read_spans(records, "elapsed_time")
     records.pop("percentage")
     if (steps := records.pop(step_name)) is not None:
         records.numbers["step"] = Numbers(np.arange(len(records)), steps)
     log.problems += records.problems()
-    add_history(log, records, elapsed)
+    log.tables = [Table(records, is_known=True)]
 
 
 LLAMAFACTORY = Format("llamafactory", sniff_llamafactory, read_llamafactory, precision=60, by_line=True)

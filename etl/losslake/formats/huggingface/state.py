@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from losslake.decode import Source
-from losslake.errors import LogError, NotALogError
+from losslake.errors import LogError
 from losslake.formats.model import CERTAIN, Event, Format, Log, Match, Problem
-from losslake.formats.records.columns import Records, records_of
+from losslake.formats.records.columns import Records, Table, records_of
 from losslake.formats.records.flat_json import read_flat
 from losslake.formats.records.json_text import check_nesting, parse, parse_leniently, without_preamble
 from losslake.formats.records.params import flatten
-from losslake.formats.records.trainer_history import add_history
 
 NAME = "hf_trainer_state"
 _USUAL_NAME = "trainer_state.json"
@@ -48,13 +47,9 @@ def read(source: Source) -> Iterator[Log]:
     log = Log(NAME, problems=problems)
     log.params = {name: value for name, value in params.items() if not name.startswith(_BOOKKEEPING)}
     log.planned_steps = _count(state.get("max_steps"))
-    add_history(log, records)
-    if not log.blocks and not log.events:
-        if problems:
-            raise LogError(f"it has no complete entry: {problems[0].message.partition(';')[0]}")
-        raise NotALogError("it is a Trainer state whose log_history holds no metrics")
-    if not log.blocks:
-        _keep_average_loss(log)
+    log.tables = [Table(records, is_known=True)]
+    if problems and not records.numbers.keys() - {"step", "epoch"}:
+        raise LogError(f"it has no complete entry: {problems[0].message.partition(';')[0]}")
     log.params = {
         name: value
         for name, value in log.params.items()
@@ -99,16 +94,6 @@ def _parse_any(data: bytes) -> _Parsed:
         problems.append(Problem("error", "more JSON follows the state, and was not read"))
     records = records_of([entry if isinstance(entry, dict) else {} for entry in history])
     return state, records, problems + records.problems()
-
-
-def _keep_average_loss(log: Log) -> None:
-    """A run shorter than `logging_steps` logs only its summary. Its average loss is then its one window."""
-    end = log.events[-1]
-    entry = {"step": end.step, "train_loss": log.params.get("train_loss")}
-    add_history(log, records_of([entry]))
-    if not log.blocks:
-        raise NotALogError("it is a Trainer state whose log_history holds no metrics")
-    log.problems.append(Problem("info", "no loss was logged, so the run's average stands as its one point"))
 
 
 def _add_checkpoints(log: Log, source: Source, state: dict[str, Any]) -> None:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from losslake import vocabulary
 from losslake.arrays import Ints
 from losslake.formats.model import Scalar
-from losslake.formats.records import names
 from losslake.formats.records.columns import Records, records_of
 from losslake.formats.records.params import flatten
 
@@ -27,8 +27,8 @@ def read_entries(objects: list[dict[str, Any]], position: Ints) -> tuple[Records
         kept = [at for at, shape in enumerate(shapes) if shape not in describing]
         objects, position = [objects[at] for at in kept], position[kept]
     keys = {key for shape in distinct for key in shape}
-    listed = sorted(key for key in keys if names.is_loss(key) and _PER_BATCH.search(key))
-    if listed and "epoch" in keys and not any(key != "epoch" and names.axis_of(key) for key in keys):
+    listed = sorted(key for key in keys if vocabulary.is_loss(key) and _PER_BATCH.search(key))
+    if listed and "epoch" in keys and not any(key != "epoch" and vocabulary.axis_of(key) for key in keys):
         objects, position = _unroll(objects, position, listed)
     return records_of(objects, position), params
 
@@ -50,7 +50,7 @@ def _unroll(
 
 
 def _describes_run(keys: tuple[str, ...]) -> bool:
-    if any((axis := names.axis_of(key)) and axis.is_sure for key in keys):
+    if any((axis := vocabulary.axis_of(key)) and axis.is_sure for key in keys):
         return "env_info" in keys  # a resumed mmcv job adds the epoch and iteration that it starts from
-    settings = sum(names.is_setting(key) or key.lower() in names.SETTING_FOLDERS for key in keys)
-    return settings > 1 or (settings > 0 and not any(map(names.is_loss, keys)))
+    settings = sum(vocabulary.is_setting(key) or key.lower() in vocabulary.SETTING_FOLDERS for key in keys)
+    return settings > 1 or (settings > 0 and not any(map(vocabulary.is_loss, keys)))

@@ -5,19 +5,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from losslake import vocabulary
 from losslake.decode import Source, Text
 from losslake.errors import NotALogError
 from losslake.formats.json_records.entries import read_entries
 from losslake.formats.model import Format, Log, Match, Problem, Scalar
-from losslake.formats.records import names
-from losslake.formats.records.assemble import logs_of
-from losslake.formats.records.clocks import add_line_times
-from losslake.formats.records.columns import Records
+from losslake.formats.records.columns import Records, Table, add_line_times
 from losslake.formats.records.flat_json import read_flat
 from losslake.formats.records.json_lines import parse_lines
 from losslake.formats.records.json_text import without_preamble
-from losslake.formats.records.reshape import long_form
-from losslake.formats.records.split_files import name_split_file
+from losslake.vocabulary import long_form
 
 NAME = "jsonl"
 _SAMPLE_LINES = 100
@@ -56,13 +53,13 @@ def sniff(source: Source) -> Match | None:
 
 def _may_be_log(source: Source) -> bool:
     keys = [key.decode() for key in dict.fromkeys(_KEY.findall(source.text_head[:16384]))]
-    if not names.may_be_log(keys, source.name):
+    if not vocabulary.may_be_log(keys, source.name):
         keys = [key.decode() for key in dict.fromkeys(_KEY.findall(source.text_head))]
     # A first line of settings can be longer than the head.
     is_in_settings = b"\n" not in source.text_head and any(
-        names.is_setting(key) or key in names.SETTING_FOLDERS for key in keys[:3]
+        vocabulary.is_setting(key) or key in vocabulary.SETTING_FOLDERS for key in keys[:3]
     )
-    return is_in_settings or bool(long_form(keys)) or names.may_be_log(keys, source.name)
+    return is_in_settings or bool(long_form(keys)) or vocabulary.may_be_log(keys, source.name)
 
 
 def read(source: Source) -> Iterator[Log]:
@@ -70,21 +67,15 @@ def read(source: Source) -> Iterator[Log]:
         raise NotALogError("its JSON lines hold no training metrics")
     records, params, problems = _records(source.text)
     add_line_times(records, source.text)
-    logs = list(logs_of(records, NAME, source)) if len(records) else []
-    if not logs:
-        raise NotALogError("its JSON lines hold no training metrics")
-    for log in logs:
-        log.params = params | log.params
-        log.problems += problems
-        name_split_file(log, source)
-        yield log
+    yield Log(NAME, tables=[Table(records)], params=params, problems=problems)
 
 
 def _records(text: Text) -> tuple[Records, dict[str, Scalar], list[Problem]]:
     if flat := read_flat(text.data):
         records, offsets = flat
         if not any(
-            names.is_setting(name) and len(rows) < len(records) for name, (rows, _) in records.numbers.items()
+            vocabulary.is_setting(name) and len(rows) < len(records)
+            for name, (rows, _) in records.numbers.items()
         ):
             records.position = np.searchsorted(text.offsets, offsets, "right")
             return records, {}, []

@@ -11,18 +11,17 @@ Any of them may lie under further keys, which name a split, a metric, a run or n
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
+from losslake import vocabulary
 from losslake.formats.json_records.entries import read_entries
 from losslake.formats.model import Scalar
-from losslake.formats.records import names
-from losslake.formats.records.columns import Records, as_number, is_missing
+from losslake.formats.records.columns import Records, Table, as_number, is_missing
 from losslake.formats.records.params import flatten
-from losslake.formats.records.reshape import long_form
-from losslake.normalize.vocabulary import SPLIT_WORDS, split_name
+from losslake.vocabulary import SPLIT_WORDS, long_form, split_name
 
 Path = tuple[str, ...]
 
@@ -34,22 +33,15 @@ _LISTED_SETTING = re.compile(r"(?i)betas|shape|dims|layers|sizes?$|milestones|ch
 _RUN_NAMES = ("name", "run_name", "model", "model_name", "experiment", "run", "run_id", "fold", "seed")
 
 
-class Curves(NamedTuple):
-    path: Path
-    records: Records
-    is_lists: bool = False
-    """Whether the records were put together from separate lists, by index."""
-
-
 @dataclass
 class Findings:
     file_name: str
-    curves: list[Curves] = field(default_factory=list)
+    curves: list[Table] = field(default_factory=list)
     params: dict[Path, dict[str, Scalar]] = field(default_factory=dict)
 
     def visit(self, node: Any, path: Path) -> bool:
         """Collect what lies in a node. Says whether that includes curves."""
-        if path and path[-1].lower() in names.SETTING_FOLDERS:
+        if path and path[-1].lower() in vocabulary.SETTING_FOLDERS:
             return False
         if isinstance(node, dict):
             objects = _indexed_records(node) or _pandas_records(node)
@@ -61,13 +53,13 @@ class Findings:
 
     def _visit_runs(self, objects: list[dict[str, Any]], path: Path) -> bool:
         """A list of runs, each with curves of its own."""
-        if any((axis := names.axis_of(key)) and _is_count(objects[0][key], axis) for key in objects[0]):
+        if any((axis := vocabulary.axis_of(key)) and _is_count(objects[0][key], axis) for key in objects[0]):
             return False
         trial = Findings(self.file_name)
         if not trial.visit(objects[0], ()) or max(len(each.records) for each in trial.curves) < 2:
             return False
         labels = _labels(objects)
-        self.curves += [each._replace(path=(*path, labels[0], *each.path)) for each in trial.curves]
+        self.curves += [replace(each, keys=(*path, labels[0], *each.keys)) for each in trial.curves]
         self.params |= {(*path, labels[0], *inner): own for inner, own in trial.params.items()}
         for label, each in zip(labels[1:], objects[1:], strict=True):
             self.visit(each, (*path, label))
@@ -75,11 +67,11 @@ class Findings:
 
     def _visit_records(self, objects: list[dict[str, Any]], path: Path) -> bool:
         keys = {key for each in (*objects[:200], objects[-1]) for key in _keys(each)}
-        if not (long_form(list(keys)) or names.may_be_log([*keys, *path[-1:]], self.file_name)):
+        if not (long_form(list(keys)) or vocabulary.may_be_log([*keys, *path[-1:]], self.file_name)):
             return False
         records, params = read_entries(objects, np.arange(1, len(objects) + 1))
         self.params.setdefault(path, {}).update(params)
-        self.curves.append(Curves(path, records))
+        self.curves.append(Table(records, path))
         return True
 
     def _visit_members(self, node: dict[str, Any], path: Path) -> bool:
@@ -96,17 +88,17 @@ class Findings:
     def _measures(self, keys: Collection[str], path: Path) -> list[str]:
         """The keys that name a metric, if they are about training. A score per class or fold is not."""
         keys = [key for key in keys if not _PER_ITEM.search(key)]
-        if path and names.is_loss(path[-1]) and not _PER_ITEM.search(path[-1]):
+        if path and vocabulary.is_loss(path[-1]) and not _PER_ITEM.search(path[-1]):
             return keys
-        measures = [key for key in keys if names.is_measure(key)]
-        is_grid = any(map(names.is_setting, keys)) or not any(map(names.is_result, measures))
-        if is_grid and not any(names.is_loss(key) or key in ("step", "epoch") for key in keys):
+        measures = [key for key in keys if vocabulary.is_measure(key)]
+        is_grid = any(map(vocabulary.is_setting, keys)) or not any(map(vocabulary.is_result, measures))
+        if is_grid and not any(vocabulary.is_loss(key) or key in ("step", "epoch") for key in keys):
             return []  # the values that a sweep is to try
         is_training = (
-            any(names.is_loss(key) or names.axis_of(key) for key in keys)
+            any(vocabulary.is_loss(key) or vocabulary.axis_of(key) for key in keys)
             or any(split_name(key)[0] == "train" or key.lower() == "train" for key in (*measures, *path))
             or any("histor" in name.lower() for name in (self.file_name, *path))
-            or any(names.is_curve(key) and self.file_name.startswith(f"{key}.") for key in keys)
+            or any(vocabulary.is_curve(key) and self.file_name.startswith(f"{key}.") for key in keys)
             or (bool(self.curves) and any(key.lower() in SPLIT_WORDS for key in path[-1:]))
         )
         return measures if is_training else []
@@ -120,7 +112,7 @@ class Findings:
             columns = alike.setdefault((len(points[""]), axes), {name: points[name] for name, _ in axes})
             columns[key] = points[""]
         tables = [columns for columns in alike.values() if measures.intersection(columns)]
-        self.curves += [Curves(path, _records_of_lists(columns), is_lists=True) for columns in tables]
+        self.curves += [Table(_records_of_lists(columns), path, is_known=True) for columns in tables]
         return {key for columns in tables for key in columns if key in keyed}
 
     def _visit_lists(self, lists: dict[str, list[Any]], path: Path) -> set[str]:
@@ -134,9 +126,9 @@ class Findings:
                 if len(values) == length and (key in measures or not _LISTED_SETTING.search(key))
             }
             taken |= set(own)
-            has_axis = any(map(names.axis_of, own))
+            has_axis = any(map(vocabulary.axis_of, own))
             columns = {(not has_axis and _as_axis(key)) or key: values for key, values in own.items()}
-            self.curves.append(Curves(path, _records_of_lists(columns), is_lists=True))
+            self.curves.append(Table(_records_of_lists(columns), path, is_known=True))
         return taken
 
 
@@ -158,9 +150,9 @@ def _indexed_records(node: dict[str, Any]) -> list[dict[str, Any]] | None:
     key = next(iter(counts))
     # Bare numbers also count classes, folds and seeds; the last two then hold lists.
     has_lists = any(isinstance(value, list) and len(value) > 1 for value in node[key].values())
-    if key.isdigit() and (has_lists or not any(map(names.is_loss, _keys(node[key])))):
+    if key.isdigit() and (has_lists or not any(map(vocabulary.is_loss, _keys(node[key])))):
         return None
-    has_axis = any(map(names.axis_of, node[key]))
+    has_axis = any(map(vocabulary.axis_of, node[key]))
     return [node[key] if has_axis else {axis: count} | node[key] for key, count in counts.items()]
 
 
@@ -180,7 +172,7 @@ def _pandas_records(node: dict[str, Any]) -> list[dict[str, Any]] | None:
 def _keyed_points(node: Any) -> dict[str, Any] | None:
     """The axes of a series that has its own, and its values under the empty name."""
     if isinstance(node, dict):
-        if "values" in node and not any(map(names.is_measure, node)):
+        if "values" in node and not any(map(vocabulary.is_measure, node)):
             return _named_points(node)
         axis, counts = _indices(node) or ("", {})
         if counts and all(_is_number(node[key]) for key in counts):
@@ -203,7 +195,7 @@ def _named_points(node: dict[str, Any]) -> dict[str, Any] | None:
     if not _is_number_list(values):
         return _keyed_points(values)
     lists = {key: each for key, each in node.items() if _is_number_list(each) and len(each) == len(values)}
-    return {key: tuple(each) for key, each in lists.items() if names.axis_of(key) or "time" in key} | {
+    return {key: tuple(each) for key, each in lists.items() if vocabulary.axis_of(key) or "time" in key} | {
         "": values
     }
 
@@ -214,7 +206,7 @@ def is_timestamp(value: Any) -> bool:
 
 def _as_axis(key: str) -> str | None:
     """The list `eval_steps` is the axis of the lists that are as long as it."""
-    return next((name for name in (key, split_name(key)[1]) if names.axis_of(name)), None)
+    return next((name for name in (key, split_name(key)[1]) if vocabulary.axis_of(name)), None)
 
 
 def _records_of_lists(columns: dict[str, Any]) -> Records:
@@ -240,7 +232,7 @@ def _keys(record: dict[str, Any]) -> list[str]:
     return [key for key, value in record.items() if not isinstance(value, dict)] + inner
 
 
-def _is_count(value: Any, axis: names.Axis) -> bool:
+def _is_count(value: Any, axis: vocabulary.Axis) -> bool:
     return axis.is_sure and not isinstance(value, list | dict)
 
 

@@ -9,11 +9,11 @@ from losslake.arrays import Floats, Ints
 from losslake.decode import Source
 from losslake.decode.encoding import to_utf8
 from losslake.errors import LogError, NotALogError
+from losslake.formats.huggingface import CLOSING_FIGURES
 from losslake.formats.mlflow import run
 from losslake.formats.mlflow.layout import Place
 from losslake.formats.model import Log, Problem
 from losslake.formats.tracks import Track, capped
-from losslake.formats.tracks.trainers import CLOSING_FIGURES
 
 _STATUSES = {"1": "RUNNING", "2": "SCHEDULED", "3": "FINISHED", "4": "FAILED", "5": "KILLED"}
 _META_LINE = re.compile(r"^(\w+): *(.*?)\s*$", re.MULTILINE)

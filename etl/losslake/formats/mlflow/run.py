@@ -31,4 +31,4 @@ def add_metrics(log: Log, tracks: list[Track]) -> None:
     for track in tracks:
         if track.name.startswith("system/"):  # MLflow's monitor counts its own samples
             track.step, track.split = None, "system"
-    shared.fill(log, tracks)
+    log.tracks = tracks

@@ -12,8 +12,9 @@ import numpy as np
 
 from losslake import limits
 from losslake.arrays import Floats, Ints, Mask
+from losslake.decode import Text
 from losslake.errors import LogError
-from losslake.formats.model import Problem
+from losslake.formats.model import Problem, Scalar
 
 LIST_LENGTH = 256
 """A list of up to this many values, such as a score per class, becomes a series per element."""
@@ -51,6 +52,10 @@ class Records:
 
     def __len__(self) -> int:
         return len(self.position)
+
+    def copy(self) -> "Records":
+        """One whose columns can be added and removed without changing this. The arrays are shared."""
+        return Records(self.position, dict(self.numbers), dict(self.words), self.long_lists)
 
     def problems(self) -> list[Problem]:
         """What was left out of series that otherwise hold numbers."""
@@ -181,6 +186,19 @@ class Records:
             self.add_values(element, rows[picked], [lists[at][index] for at in picked])
 
 
+@dataclass(slots=True)
+class Table:
+    """Records as one table or one part of a JSON document holds them."""
+
+    records: Records
+    keys: tuple[str, ...] = ()
+    """Those that it lies under in the document."""
+    is_known: bool = False
+    """Whether its shape already shows that it holds curves."""
+    params: dict[str, Scalar] = field(default_factory=dict)
+    """The settings that lie under the same keys."""
+
+
 def records_of(objects: Sequence[dict[str, Any]], position: Ints | None = None) -> Records:
     """Nested names are joined by dots. Without positions, the records count from 1."""
     rows = np.arange(len(objects))
@@ -223,3 +241,11 @@ def _floats(values: Sequence[float]) -> Floats:
 
 def _size(values: list[Any]) -> int:
     return len(values) * (max(1, _size(values[0])) if values and type(values[0]) is list else 1)
+
+
+def add_line_times(records: Records, text: Text) -> None:
+    """The timestamps that decoding took off the lines, as one more column."""
+    if text.times is not None and "logged_at" not in records.numbers:
+        times = text.times[records.position - 1]
+        if len(rows := np.flatnonzero(~np.isnan(times))):
+            records.add("logged_at", rows, times[rows])

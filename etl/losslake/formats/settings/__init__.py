@@ -5,12 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from losslake import limits
+from losslake import limits, vocabulary
 from losslake.decode import Source
 from losslake.decode.encoding import to_utf8
 from losslake.errors import NotALogError
 from losslake.formats.model import Format, Log, Match, Problem
-from losslake.formats.records import names
 from losslake.formats.records.json_text import opens_as_json, parse_leniently, without_preamble
 from losslake.formats.records.params import flatten
 
@@ -52,7 +51,7 @@ def _is_settings(source: Source, stem: str) -> bool:
     if _FIGURES_NAME.fullmatch(stem):
         return True
     keys = {key.decode() for key in _KEY.findall(source.text_head[:8192])}
-    return sum(names.is_setting(key) or key in ("lr", "learning_rate", "epochs") for key in keys) > 1
+    return sum(vocabulary.is_setting(key) or key in ("lr", "learning_rate", "epochs") for key in keys) > 1
 
 
 def read(source: Source) -> Iterator[Log]:

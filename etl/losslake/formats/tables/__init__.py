@@ -5,13 +5,9 @@ from collections.abc import Iterator
 from losslake.decode import Source
 from losslake.errors import NotALogError
 from losslake.formats.model import Format, Log, Match
-from losslake.formats.records.assemble import logs_of
-from losslake.formats.records.clocks import add_line_times
-from losslake.formats.records.columns import Records
-from losslake.formats.records.page_exports import name_export, wandb_runs
-from losslake.formats.records.split_files import name_split_file
+from losslake.formats.records.columns import Table, add_line_times
 from losslake.formats.tables.cells import read_cells
-from losslake.formats.tables.layout import Layout, find_layout, has_header, is_tensorboard_export
+from losslake.formats.tables.layout import Layout, find_layout, has_header
 from losslake.formats.tables.transposed import read_transposed
 
 NAME = "csv"
@@ -40,12 +36,8 @@ def read(source: Source) -> Iterator[Log]:
         raise NotALogError("it is a table whose header names no training metrics")
     if not len(records):
         raise NotALogError("it is a table with a header and no complete row of numbers")
-    logs = list(_logs(records, source, layout))
-    if not logs and source.name.lower().endswith(_SUFFIXES):
-        raise NotALogError("its rows are no steps of a training, but trials, samples or the like")
-    for log in logs:
-        log.problems += problems
-        yield log
+    is_lone_column = sum(map(bool, layout.names)) == 1
+    yield Log(NAME, tables=[Table(records, is_known=is_lone_column)], problems=problems)
 
 
 def _is_transposed(source: Source) -> bool:
@@ -55,22 +47,6 @@ def _is_transposed(source: Source) -> bool:
     head = source.text_head
     whole = head.rpartition(b"\n")[0] or head.rpartition(b",")[0]
     return read_transposed(whole, source.name) is not None
-
-
-def _logs(records: Records, source: Source, layout: Layout) -> Iterator[Log]:
-    if runs := wandb_runs(records):
-        for run, own in runs.items():
-            for log in logs_of(own, "wandb_export", source, is_known=True):
-                log.key, log.path, log.label = f"{source.folder}/{run}", source.folder, run
-                yield log
-        return
-    is_export = is_tensorboard_export(layout.names)
-    for log in logs_of(records, NAME, source, is_known=is_export or sum(map(bool, layout.names)) == 1):
-        if is_export:
-            name_export(log, source)
-        else:
-            name_split_file(log, source)
-        yield log
 
 
 FORMATS = [Format(NAME, sniff, read, precision=60, by_line=True)]

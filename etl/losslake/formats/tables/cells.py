@@ -10,9 +10,9 @@ from losslake.decode.source import HEAD_BYTES
 from losslake.errors import LogError
 from losslake.formats.model import Problem
 from losslake.formats.records.columns import Records
-from losslake.formats.records.names import axis_of
 from losslake.formats.tables.layout import Layout, header_names, is_numeric, split_line
 from losslake.formats.tables.spelling import to_plain_numbers
+from losslake.vocabulary import axis_of
 
 _OPEN_QUOTE = re.compile(r'(?:^|[,;\t])"(?:[^"]|"")*+$')
 _NAMED_LINES = 10

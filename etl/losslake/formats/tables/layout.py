@@ -6,8 +6,8 @@ import re
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from losslake.formats.records import names
-from losslake.formats.records.reshape import long_form
+from losslake import vocabulary
+from losslake.vocabulary import long_form
 
 _DELIMITERS = (",", "\t", ";", "|", " ")
 _TITLE_LINES = 60
@@ -67,7 +67,7 @@ def is_numeric(cell: str) -> bool:
 
 
 def is_tensorboard_export(header: list[str]) -> bool:
-    return [names.squeeze(name) for name in header] == ["walltime", "step", "value"]
+    return [vocabulary.squeeze(name) for name in header] == ["walltime", "step", "value"]
 
 
 def has_header(head: bytes) -> bool:
@@ -128,7 +128,9 @@ def _names_metrics(cells: list[str], file_name: str) -> bool:
         return True
     if sum(bool(_STATEMENT.search(name)) for name in header) * 2 >= len(filled):
         return False
-    return names.may_be_log(header, file_name) or bool(long_form(header) and any(map(names.axis_of, header)))
+    return vocabulary.may_be_log(header, file_name) or bool(
+        long_form(header) and any(map(vocabulary.axis_of, header))
+    )
 
 
 def _single_column(lines: list[bytes], file_name: str) -> Layout | None:
@@ -140,7 +142,7 @@ def _single_column(lines: list[bytes], file_name: str) -> Layout | None:
         return None
     is_bare = is_numeric(cells[0])
     name = posixpath.splitext(file_name)[0] if is_bare else cells[0]
-    if not names.is_curve(name):
+    if not vocabulary.is_curve(name):
         return None
     return Layout(
         ",", 0 if is_bare else 1 + next(at for at, line in enumerate(lines) if line.strip()), [name]
@@ -150,7 +152,7 @@ def _single_column(lines: list[bytes], file_name: str) -> Layout | None:
 def _counted_column(lines: list[bytes], file_name: str) -> Layout | None:
     """Rows such as `100,0.93` with no header, in a file such as `loss.csv`: a rising step and its value."""
     name = posixpath.splitext(file_name)[0]
-    if not names.is_curve(name):
+    if not vocabulary.is_curve(name):
         return None
     is_indexed = lines[0].strip() == b",0"  # what pandas writes above a list that it has no name for
     rows = [_COUNTED.fullmatch(line.strip()) for line in lines[is_indexed:_SAMPLE_LINES] if line.strip()]

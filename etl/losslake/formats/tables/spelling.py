@@ -3,7 +3,7 @@
 import re
 
 from losslake.errors import LogError
-from losslake.formats.records.names import axis_of
+from losslake.vocabulary import axis_of
 
 _SPACED = r"[ '’\u00a0\u202f]"
 _TAIL = r"(?:[eE][-+]?\d+)?\s?%?"

@@ -4,7 +4,7 @@ import posixpath
 
 import numpy as np
 
-from losslake.formats.records import names
+from losslake import vocabulary
 from losslake.formats.records.columns import Records, is_missing
 from losslake.formats.tables.layout import is_numeric, split_line
 
@@ -24,11 +24,11 @@ def read_transposed(data: bytes, file_name: str) -> Records | None:
             return None
         is_bare = is_numeric(cells[0])
         name = posixpath.splitext(file_name)[0] if is_bare else cells[0]
-        if name in rows or (is_bare and not names.is_curve(name)):
+        if name in rows or (is_bare and not vocabulary.is_curve(name)):
             return None
         rows[name] = cells if is_bare else cells[1:]
     # Rows of other lengths may be of other grains, which nothing here would align.
-    if len(lengths := {len(cells) for cells in rows.values()}) != 1 or not any(map(names.is_loss, rows)):
+    if len(lengths := {len(cells) for cells in rows.values()}) != 1 or not any(map(vocabulary.is_loss, rows)):
         return None
     index = np.arange(lengths.pop())
     records = Records(index + 1)

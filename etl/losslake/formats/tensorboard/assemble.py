@@ -1,17 +1,13 @@
 """Put one event file's records together as a `Log`."""
 
-import numpy as np
-
 from losslake.decode import Source
 from losslake.errors import LogError
-from losslake.formats import tracks as shared
 from losslake.formats.model import Log, Problem
 from losslake.formats.tensorboard import folders, notes
 from losslake.formats.tensorboard.columns import Contents
 from losslake.formats.tensorboard.records import RecordReader
 from losslake.formats.tracks import Track, capped
 
-_KERAS_REPEAT = "_vs_iterations"
 _OPENING_SECONDS = 0.05
 
 
@@ -28,13 +24,12 @@ def read_events(source: Source) -> Log:
     log = Log("tensorboard", problems=capped(problems), started_at=contents.started_at)
     notes.apply(contents.notes, log)
     tracks = [track for track in contents.tracks() if not _is_placeholder(track)]
-    _count_keras_epochs(tracks)
     if _was_opened_late(tracks, contents.started_at):
         log.started_at = None
     folder = folders.place(source, tracks, any(note.kind == "hparams" for note in contents.notes))
     if "tfevents" in source.name:
         log.path, log.key = folder, f"{folder}/:tensorboard"
-    shared.fill(log, tracks)
+    log.tracks = tracks
     return log
 
 
@@ -49,24 +44,3 @@ def _was_opened_late(tracks: list[Track], opened_at: float | None) -> bool:
     if first is None or first.step is None or opened_at is None:
         return False
     return bool(first.step[0] > 1 and 0 <= first.time[0] - opened_at < _OPENING_SECONDS)
-
-
-def _count_keras_epochs(tracks: list[Track]) -> None:
-    """Keras logs `epoch_loss` by epoch, and just before it `evaluation_loss_vs_iterations` by step."""
-    by_name = {track.name: track for track in tracks}
-    loss = by_name.get("epoch_loss")
-    if loss is None or loss.step is None or not all(_is_from_keras(name) for name in by_name):
-        return
-    epochs = loss.step
-    if len(epochs) > 1 and np.median(np.diff(epochs)) != 1:
-        return
-    for name, track in by_name.items():
-        if name.startswith("epoch_"):
-            track.count_epochs()
-        elif name.endswith(_KERAS_REPEAT):
-            following = np.minimum(np.searchsorted(loss.position, track.position), len(epochs) - 1)
-            track.step, track.epoch, track.grain = None, epochs[following], "echo"
-
-
-def _is_from_keras(name: str) -> bool:
-    return name.startswith(("epoch_", "batch_")) or name.endswith(_KERAS_REPEAT)

@@ -6,7 +6,7 @@ import re
 from losslake.decode import Source
 from losslake.formats.model import Split
 from losslake.formats.tracks import Track
-from losslake.normalize.vocabulary import SPLIT_WORDS, split_name
+from losslake.vocabulary import SPLIT_WORDS, split_name
 
 _TIME_STAMP = re.compile(r"\d{10}\.\d+")
 _NAMED_EVALUATION = re.compile(r"eval_(.+)")

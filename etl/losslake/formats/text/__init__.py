@@ -1,10 +1,9 @@
-"""The general reader of console logs. docs/text-logs.md says how it decides.
+"""Extract the labelled numbers of console output. `interpret.console` decides what they mean.
 
 Its sniffers see every file, so the reader proper is imported only once a file gets that far.
 """
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from losslake.decode import Source
 from losslake.formats.model import CERTAIN, PRINTED, Format, Log, Match
@@ -12,17 +11,7 @@ from losslake.formats.text import captures
 from losslake.formats.text.patterns import pattern_format
 from losslake.formats.text.sniffing import may_hold_training
 
-if TYPE_CHECKING:
-    from losslake.formats.text.explanation import Explanation
-
-__all__ = ["FORMATS", "explain", "pattern_format"]
-
-
-def explain(source: Source, format_name: str) -> "Explanation":
-    """How a log was understood. `format_name` is its `Log.format`, or `text` for a file that gave no log."""
-    from losslake.formats.text import explanation
-
-    return explanation.explain(source, format_name)
+__all__ = ["FORMATS", "pattern_format", "read_output"]
 
 
 def _sniff(source: Source) -> Match | None:
@@ -32,10 +21,17 @@ def _sniff(source: Source) -> Match | None:
 
 
 def _read(source: Source) -> Iterator[Log]:
-    from losslake.formats.text.reader import read_text
+    from losslake.formats.text.printed import extract
 
-    if reading := read_text(source):
-        yield from reading.logs
+    if printed := extract(source):
+        yield Log("text", printed=printed)
+
+
+def read_output(source: Source) -> list[Log]:
+    """Text that is known to be console output, as the first trainer that it suits has it, or as any text."""
+    from losslake.formats import trainers
+
+    return next(filter(None, (list(each.read(source)) for each in (*trainers.FORMATS, _TEXT))), [])
 
 
 def _sniff_capture(source: Source) -> Match | None:
@@ -45,16 +41,10 @@ def _sniff_capture(source: Source) -> Match | None:
 
 def _read_capture(source: Source) -> Iterator[Log]:
     """Positions count the lines of the output, which from here on is the source's text."""
-    from losslake.formats import trainers
-
     output = captures.printed(source)
-    if not may_hold_training(output):
-        return
-    for candidate in (*trainers.FORMATS, _TEXT):
-        if logs := list(candidate.read(output)):
-            source.text = output.text
-            yield from logs
-            return
+    if may_hold_training(output) and (logs := read_output(output)):
+        source.text = output.text
+        yield from logs
 
 
 _TEXT = Format("text", _sniff, _read, precision=PRINTED, by_line=True)

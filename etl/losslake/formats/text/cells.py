@@ -10,9 +10,6 @@ from losslake.arrays import Floats, Ints
 from losslake.formats.text.shapes import Shapes, binary_array, distinct
 from losslake.formats.text.template import template_of
 
-FIRST_REAL_TIME = 1e8
-"""Seconds since 1970. An earlier timestamp had no year."""
-
 _ZEROED = bytes.maketrans(b"123456789", b"000000000")
 _PART = re.compile(rb"(0+(?:\.0+)?) ?(ms|[a-z]?)")
 _UNIT_SECONDS = {b"d": 86400, b"h": 3600, b"m": 60, b"s": 1, b"ms": 0.001}

@@ -17,7 +17,7 @@ from losslake.formats.text.tables import table_rows
 from losslake.formats.text.template import LONGEST_LINE, pattern, slot_of, template_of
 from losslake.formats.text.tidy import messages
 from losslake.formats.text.variants import join_variants
-from losslake.formats.text.words import sense
+from losslake.vocabulary import sense
 
 Declared = Callable[[str], tuple[str, Layout] | None]
 """Gives the rule's name and the layout of a template that a trainer declares."""

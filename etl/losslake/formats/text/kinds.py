@@ -8,7 +8,7 @@ import numpy as np
 from losslake.arrays import Floats, Ints, Mask
 from losslake.formats.model import Block, Grain, Series, Split
 from losslake.formats.text.layout import Layout
-from losslake.formats.text.words import SECONDS, Role, Sense, sense
+from losslake.vocabulary import SECONDS, Role, Sense, sense, split_name
 
 MOST_COUNTED = 1e15
 """A larger number is no count of anything."""
@@ -29,13 +29,22 @@ class Column:
     grain: Grain = "step"
     metric: str | None = None
     dataset: str | None = None
+    is_declared: bool = False
+    """Whether `losslake.toml` says what it measures."""
     has_short_split: bool = False
     """Whether one letter stands for its split, as in `t_loss` and `v_loss`."""
 
     @property
     def sense(self) -> Sense:
         name = _SHORT_SPLIT.sub("", self.name) if self.has_short_split else self.name
-        return sense(f"{name} time" if self.unit in SECONDS and self.unit else name)
+        if self.is_declared:
+            return sense(self.metric or name)._replace(is_outcome=True, is_time=False)
+        return sense(f"{name} time" if self.unit in SECONDS else name)
+
+    @property
+    def quantity(self) -> str:
+        """What it measures, whatever the split."""
+        return self.metric or self.sense.canonical or "_".join(split_name(self.name)[1].split())
 
     @property
     def points(self) -> Floats:
@@ -85,6 +94,8 @@ class Kind:
     is_proof: bool = False
     """Whether its lines alone show that the file is a training log."""
     has_own_epoch: bool = False
+    is_curve: bool = False
+    """Whether it is a bar that spans a whole training, so that each of its states is a point."""
     counts_samples: bool = False
     """Whether its `batch` is really a count of samples."""
     planned: dict[str, float] = field(default_factory=dict)
@@ -143,6 +154,7 @@ class Kind:
                 column.dataset,
                 column.metric,
                 column.grain,
+                column.unit,
             )
             for column in self.columns
         ]

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from losslake.formats.text.template import BAR, pattern
-from losslake.formats.text.words import counter_role, sense, split_in
+from losslake.vocabulary import counter_role, sense, split_in
 
 _LONGEST = 160
 _MOST_WORDS = 8

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from losslake.formats.model import Split
-from losslake.formats.text.words import Role
+from losslake.vocabulary import Role
 
 
 class Field(NamedTuple):

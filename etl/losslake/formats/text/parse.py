@@ -9,12 +9,13 @@ from losslake.formats.text.labels import label_before, shared_labels
 from losslake.formats.text.layout import Counter, Field, Layout
 from losslake.formats.text.template import is_a, pattern, slot_of
 from losslake.formats.text.tidy import Message, messages
-from losslake.formats.text.words import (
+from losslake.vocabulary import (
     Role,
     Sense,
     counter_role,
     has_echo,
     sense,
+    short_split,
     split_in,
     splits_in,
     words_of,
@@ -65,17 +66,8 @@ def layouts_of(template: str) -> tuple[Layout, ...]:
 
 
 def _with_short_split(own: Field, fields: list[Field]) -> Field:
-    """`v_loss` is of the validation if `loss` or `t_loss` stands beside it, and no policy's loss does."""
-    first, rest = own.label[0].lower(), own.label[1:].lower()
-    if first not in "tv" or own.split or len(rest) < 3:
-        return own
-    labels = {each.label.lower() for each in fields}
-    if first == "t":
-        return own._replace(split="train", has_short_split=True) if f"v{rest}" in labels else own
-    is_paired = f"t{rest}" in labels or (
-        rest.lstrip("_ -") in labels and not {f"p{rest}", f"pi{rest}", f"pg{rest}"} & labels
-    )
-    return own._replace(split="eval", has_short_split=True) if is_paired else own
+    split = None if own.split else short_split(own.label, {each.label.lower() for each in fields})
+    return own._replace(split=split, has_short_split=True) if split else own
 
 
 @dataclass

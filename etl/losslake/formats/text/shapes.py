@@ -30,6 +30,7 @@ class Shapes:
 
     def __init__(self, text: Text) -> None:
         self.text = text
+        self._matches: dict[str, Mask] = {}
         self._mask_of_line, masks = distinct(binary_array(_masked(text.data), text.offsets))
         self._mask_starts, mask_bytes = _parts(masks)
         self._kept, squeezed = _squeeze(mask_bytes)
@@ -51,10 +52,13 @@ class Shapes:
         """Which shapes hold a match of an RE2 pattern, in which every digit must be written 0."""
         import pyarrow.compute as pc
 
+        if pattern in self._matches:
+            return self._matches[pattern].copy()
         # On bytes, RE2 takes each byte as the character of that number.
         found = pc.match_substring_regex(self._array, pattern if pattern.isascii() else _by_byte(pattern))
         bits = np.frombuffer(found.buffers()[1] or b"", np.uint8)
-        return np.unpackbits(bits, count=len(found), bitorder="little").astype(bool)
+        self._matches[pattern] = np.unpackbits(bits, count=len(found), bitorder="little").astype(bool)
+        return self._matches[pattern].copy()
 
     def lines_matching(self, pattern: str) -> Ints:
         return np.flatnonzero(self.matching(pattern)[self.of_line])

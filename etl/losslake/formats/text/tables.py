@@ -13,7 +13,7 @@ from losslake.formats.text.layout import Counter, Field, Layout
 from losslake.formats.text.shapes import Shapes
 from losslake.formats.text.template import BAR, is_a, pattern, slot_of, template_of
 from losslake.formats.text.tidy import Message, messages
-from losslake.formats.text.words import counter_role, sense, split_in
+from losslake.vocabulary import counter_role, sense, split_in
 
 _HEADER_CUE = r"(?i)loss|epoch|step|iter|acc|map|cost|error"
 _WIDEST = 600

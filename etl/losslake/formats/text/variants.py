@@ -7,7 +7,7 @@ import numpy as np
 
 from losslake.arrays import Floats
 from losslake.formats.text.kinds import Kind, join
-from losslake.formats.text.words import sense
+from losslake.vocabulary import sense
 
 _MOST_COMPARED = 64
 
@@ -23,7 +23,7 @@ def join_variants(kinds: list[Kind]) -> list[Kind]:
         return kind.rule or (kind.is_bar, kind.layout.is_aside), counts
 
     _mend_overruns(kinds)
-    return _joined(kinds, key, _is_variant)
+    return joined_by(kinds, key, _is_variant)
 
 
 def _mend_overruns(kinds: list[Kind]) -> None:
@@ -54,17 +54,7 @@ def _is_worded_alike(kind: Kind, other: Kind) -> bool:
     return names[0] == names[1] and kind.layout.opening == other.layout.opening
 
 
-def join_gap_fillers(kinds: list[Kind]) -> list[Kind]:
-    """After counters are settled: lines that state a kind's first measure at the steps that it leaves out."""
-
-    def key(kind: Kind) -> Hashable:
-        counters = tuple(name for name in ("epoch", "step", "batch") if name in kind.marks)
-        return id(kind) if kind.rule or kind.is_bar or not counters or not kind.has_outcome else counters
-
-    return _joined(kinds, key, _fills_gaps)
-
-
-def _joined(
+def joined_by(
     kinds: list[Kind], key: Callable[[Kind], Hashable], belongs: Callable[[Kind, Kind], bool]
 ) -> list[Kind]:
     families: dict[Hashable, list[list[Kind]]] = defaultdict(list)
@@ -97,53 +87,12 @@ def _is_variant(kind: Kind, usual: Kind) -> bool:
     if kind.is_bar:
         return opens_alike or len(kind) < 3
     counters = [(count.values, other.values) for count, other in zip(kind.counts, usual.counts, strict=True)]
-    return _repeated_share(kind, usual, counters) <= 0.5
+    return repeated_share(kind, usual, counters) <= 0.5
 
 
-def _repeated_share(kind: Kind, usual: Kind, counters: list[tuple[Floats, Floats]]) -> float:
+def repeated_share(kind: Kind, usual: Kind, counters: list[tuple[Floats, Floats]]) -> float:
     """A line with the counters of the line before or after it says something else about that step."""
     below = np.searchsorted(usual.lines, kind.lines)
     neighbours = (np.maximum(below - 1, 0), np.minimum(below, len(usual) - 1))
     same = [np.all([own == other[rows] for own, other in counters], axis=0) for rows in neighbours]
     return float((same[0] | same[1]).mean())
-
-
-def _fills_gaps(kind: Kind, usual: Kind) -> bool:
-    own, other = (
-        next(c for c in each.columns if c.sense.is_outcome and c.grain != "echo") for each in (kind, usual)
-    )
-    if (own.name, own.split or "train") != (other.name, other.split or "train") or own.split != other.split:
-        return False
-    names = [name for name in ("epoch", "step", "batch") if name in kind.marks]
-    if _repeated_share(kind, usual, [(kind.marks[name], usual.marks[name]) for name in names]) > 0.1:
-        return False
-    coarsest, below = usual.marks[names[0]], np.searchsorted(usual.lines, kind.lines)
-    low, high = np.append(-np.inf, coarsest)[below], np.append(coarsest, np.inf)[below]
-    is_in_place = (low <= kind.marks[names[0]]) & (kind.marks[names[0]] <= high)
-    lengths = [each.marks["batches"][0] if "batches" in each.marks else None for each in (kind, usual)]
-    return (
-        bool(is_in_place.all())
-        and lengths[0] == lengths[1]
-        and (len(names) == 1 or len(kind) < 0.1 * len(usual))
-    )
-
-
-def without_repeats(kind: Kind) -> Kind:
-    """Lines with no step that every rank or log handler prints: each comes the same number of times running.
-
-    A loss that has stopped moving repeats too, but not so evenly.
-    """
-    if kind.counter is not None or len(kind) < 6 or not kind.has_outcome:
-        return kind
-    is_repeat = np.ones(len(kind) - 1, bool)
-    for values in (
-        *(column.values for column in kind.columns if column.stated is None and not column.sense.is_time),
-        kind.marks.get("epoch"),
-    ):
-        if values is not None:
-            is_repeat &= np.isclose(values[1:], values[:-1], rtol=1e-4, atol=0, equal_nan=True)
-        if is_repeat.mean() < 0.4:
-            return kind
-    lasts = np.flatnonzero(np.append(~is_repeat, True))
-    times = np.diff(lasts, prepend=-1)
-    return kind.take(lasts) if len(lasts) > 2 and (times == times[1]).mean() >= 0.9 and times[1] > 1 else kind

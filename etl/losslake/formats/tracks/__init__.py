@@ -2,7 +2,6 @@
 
 from losslake.formats.tracks.damage import capped
 from losslake.formats.tracks.settings import add_settings, load_json
-from losslake.formats.tracks.track import Track, as_time, to_blocks
-from losslake.formats.tracks.trainers import fill
+from losslake.formats.tracks.track import Track, as_time
 
-__all__ = ["Track", "add_settings", "as_time", "capped", "fill", "load_json", "to_blocks"]
+__all__ = ["Track", "add_settings", "as_time", "capped", "load_json"]

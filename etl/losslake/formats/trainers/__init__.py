@@ -62,8 +62,8 @@ def is_marked(name: str, source: Source) -> bool:
 
 
 def _read(name: str, source: Source) -> Iterator[Log]:
-    if is_marked(name, source) and (reading := trainer(name).read(name, source)):
-        yield from reading.logs
+    if is_marked(name, source) and (printed := trainer(name).extract(name, source)):
+        yield Log(name, printed=printed)
 
 
 FORMATS = [

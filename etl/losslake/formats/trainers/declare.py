@@ -5,17 +5,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
-import numpy as np
-
 from losslake.decode import Source
 from losslake.formats.model import EventKind, Log, Split, TokenBasis
-from losslake.formats.text import events
 from losslake.formats.text.gather import gather
 from losslake.formats.text.kinds import Kind
 from losslake.formats.text.layout import Layout
 from losslake.formats.text.parse import layouts_of
-from losslake.formats.text.reader import Reading, begin, complete
-from losslake.formats.text.rivals import quantity_of
+from losslake.formats.text.printed import Printed
 from losslake.formats.text.shapes import shapes_of
 from losslake.formats.text.template import pattern, slot_of
 
@@ -80,7 +76,7 @@ class Line:
 class Trainer:
     lines: tuple[Line, ...]
     """The first whose pattern matches reads a line."""
-    finish: Callable[[Reading], None]
+    finish: Callable[[Printed], None]
     """Adds what the lines mean: time, tokens, the loss's unit, placeholders."""
     sample: str
     """A short log with every kind of line. The tests check that no other format reads it."""
@@ -95,22 +91,25 @@ class Trainer:
 
         return declared
 
-    @np.errstate(all="ignore")
-    def read(self, name: str, source: Source) -> Reading | None:
-        kinds = gather(shapes_of(source), self._declared)
+    def extract(self, name: str, source: Source) -> Printed | None:
+        """None if no line of the text is one of its own."""
+        shapes = shapes_of(source)
+        kinds = gather(shapes, self._declared)
         lines = {line.name: line for line in self.lines}
-        present = {kind.rule for kind in kinds if kind.rule}
         for kind in kinds:
             if kind.rule:
                 lines[kind.rule].apply(kind)
-        if not present or not (reading := begin(source, kinds, name)):
-            return None
-        self.finish(reading)
-        for kind in reading.kinds:
-            if kind.rule and (rival := lines[kind.rule].yields_to) and rival[0] in present:
+        return Printed(source, shapes, kinds, Log(name), self) if any(kind.rule for kind in kinds) else None
+
+    def add_meanings(self, printed: Printed) -> None:
+        """To be called once the settings are in `printed.log`."""
+        present = {kind.rule for kind in printed.kinds}
+        self.finish(printed)
+        lines = {line.name: line for line in self.lines}
+        for kind in printed.kinds:
+            if kind.rule and (other := lines[kind.rule].yields_to) and other[0] in present:
                 for column in kind.columns:
-                    column.metric = quantity_of(column) + rival[1]
-        return reading if complete(reading, {**events.WORDINGS, **self.wordings}) else None
+                    column.metric = column.quantity + other[1]
 
 
 def count_tokens(log: Log, basis: TokenBasis, unit: str, note: str) -> None:

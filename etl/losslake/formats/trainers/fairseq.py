@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from losslake.formats.text.kinds import Kind
-from losslake.formats.text.reader import Reading
+from losslake.formats.text.printed import Printed
 from losslake.formats.trainers.declare import Line, Trainer, count_tokens, mark
 
 _STEP = r"\S*num_updates"
@@ -14,9 +14,9 @@ _SUBSET = re.compile(r"valid on '([^']+)' subset")
 _SPEECH = re.compile("audio|speech|wav2vec|hubert")
 
 
-def _finish(reading: Reading) -> None:
-    log = reading.log
-    windows = reading.declared("inner") or reading.declared("epoch")
+def _finish(printed: Printed) -> None:
+    log = printed.log
+    windows = printed.declared("inner") or printed.declared("epoch")
     has_stamps = any("logged_at" in kind.marks for kind in windows)
     if not has_stamps and not mark(windows, "elapsed", "wall"):
         mark(windows, "elapsed", "train_wall")
@@ -34,15 +34,15 @@ def _finish(reading: Reading) -> None:
         by_sentence = log.params.get("sentence_avg") or log.params.get("optimization.sentence_avg")
         if "ppl" in names:
             log.loss_unit = "bits/sentence" if by_sentence else "bits/token"
-    log.planned_steps = int(reading.number("max_update", "optimization.max_update") or 0) or None
-    log.parameters = reading.stated(rb"num\. (?:shared )?model params: ([\d,]+)")
-    for kind in reading.declared("valid"):
-        reading.kinds.remove(kind)
-        reading.kinds += _by_subset(reading, kind)
+    log.planned_steps = int(printed.number("max_update", "optimization.max_update") or 0) or None
+    log.parameters = printed.stated(rb"num\. (?:shared )?model params: ([\d,]+)")
+    for kind in printed.declared("valid"):
+        printed.kinds.remove(kind)
+        printed.kinds += _by_subset(printed, kind)
 
 
-def _by_subset(reading: Reading, kind: Kind) -> list[Kind]:
-    found = (_SUBSET.search(reading.shapes.line(line)) for line in kind.lines.tolist())
+def _by_subset(printed: Printed, kind: Kind) -> list[Kind]:
+    found = (_SUBSET.search(printed.shapes.line(line)) for line in kind.lines.tolist())
     subsets = np.array([match[1] if match else "valid" for match in found])
     parts = []
     for subset in dict.fromkeys(subsets.tolist()):

@@ -6,30 +6,30 @@ from losslake.arrays import Floats
 from losslake.formats.model import Event, Problem
 from losslake.formats.text.gather import bare_bars
 from losslake.formats.text.kinds import Kind
-from losslake.formats.text.reader import Reading
+from losslake.formats.text.printed import Printed
 from losslake.formats.trainers.declare import Line, Trainer
 
 _EPOCH_ROUNDING = 0.0051
 _TOTAL_BATCH = rb"Total train batch size \(w\. parallel, distributed & accumulation\) = ([\d,]+)"
 
 
-def _finish(reading: Reading) -> None:
-    log = reading.log
-    for kind in reading.declared("summary"):
-        reading.kinds.remove(kind)
+def _finish(printed: Printed) -> None:
+    log = printed.log
+    for kind in printed.declared("summary"):
+        printed.kinds.remove(kind)
         log.params |= {column.name: float(column.points[-1]) for column in kind.columns}
         log.events.append(Event("end", int(kind.lines[-1]) + 1))
         log.status = "finished"
     # The closing tables of `name = value` repeat what the dicts said.
-    reading.kinds = [kind for kind in reading.kinds if kind.rule or not _is_in_table(kind)]
-    log.samples_per_step = reading.stated(_TOTAL_BATCH)
-    log.parameters = reading.stated(rb"all params: ([\d,]+)") or reading.stated(
+    printed.kinds = [kind for kind in printed.kinds if kind.rule or not _is_in_table(kind)]
+    log.samples_per_step = printed.stated(_TOTAL_BATCH)
+    log.parameters = printed.stated(rb"all params: ([\d,]+)") or printed.stated(
         rb"Number of trainable parameters = ([\d,]+)"
     )
-    for kind in reading.declared("eval"):
+    for kind in printed.declared("eval"):
         _name_datasets(kind)
-    if training := max(reading.declared("train") or reading.declared("eval"), key=len, default=None):
-        _find_steps(reading, training)
+    if training := max(printed.declared("train") or printed.declared("eval"), key=len, default=None):
+        _find_steps(printed, training)
 
 
 def _is_in_table(kind: Kind) -> bool:
@@ -49,12 +49,12 @@ def _name_datasets(kind: Kind) -> None:
             column.dataset, column.metric = name, column.name.removeprefix(f"eval_{name}_")
 
 
-def _find_steps(reading: Reading, training: Kind) -> None:
-    log, kinds = reading.log, [kind for kind in reading.kinds if kind.rule]
+def _find_steps(printed: Printed, training: Kind) -> None:
+    log, kinds = printed.log, [kind for kind in printed.kinds if kind.rule]
     if "step" in training.marks:
         return
-    bar = _training_bar(reading, training)
-    total = reading.stated(rb"Total optimization steps = ([\d,]+)") or (
+    bar = _training_bar(printed, training)
+    total = printed.stated(rb"Total optimization steps = ([\d,]+)") or (
         bar and float(bar.marks["batches"][-1])
     )
     log.planned_steps = int(total) if total and total > 0 else None
@@ -69,10 +69,9 @@ def _find_steps(reading: Reading, training: Kind) -> None:
                 _shown(bar, kind, "bar_clock"),
             )
         _mend(training)
-        reading.notes.append("steps and time come from the progress bar above each dict")
         return
     # The bar is on another stream, so it can be missing or far from the dicts.
-    epochs = reading.stated(rb"Num Epochs = ([\d,]+)")
+    epochs = printed.stated(rb"Num Epochs = ([\d,]+)")
     last = training.marks["epoch"][-1] if "epoch" in training.marks else 0
     epochs = epochs or (
         float(np.rint(last)) if log.status == "finished" and abs(last - np.rint(last)) < 0.05 else None
@@ -87,14 +86,14 @@ def _find_steps(reading: Reading, training: Kind) -> None:
         )
 
 
-def _training_bar(reading: Reading, training: Kind) -> Kind | None:
+def _training_bar(printed: Printed, training: Kind) -> Kind | None:
     """Of all bars, those of the length that most often stands above a training dict."""
-    bars = bare_bars(reading.shapes)
+    bars = bare_bars(printed.shapes)
     if bars is None or (totals := bars.counts[0].totals) is None:
         return None
     above = totals[np.maximum(np.searchsorted(bars.lines, training.lines, side="right") - 1, 0)]
     lengths, counts = np.unique(above, return_counts=True)
-    length = reading.stated(rb"Total optimization steps = ([\d,]+)") or lengths[counts.argmax()]
+    length = printed.stated(rb"Total optimization steps = ([\d,]+)") or lengths[counts.argmax()]
     bars.marks |= {"step": bars.counts[0].values, "batches": totals}
     return bars.take(totals == length) if (totals == length).any() and "bar_clock" in bars.marks else None
 

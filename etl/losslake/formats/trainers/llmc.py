@@ -1,19 +1,19 @@
 """llm.c: its console output, and the main.log that it writes."""
 
-from losslake.formats.text.reader import Reading
+from losslake.formats.text.printed import Printed
 from losslake.formats.trainers.declare import Line, Trainer, count_tokens, mark
 
 
-def _finish(reading: Reading) -> None:
-    log = reading.log
-    mark(reading.declared("console"), "step_seconds", "time", 1e-3)
+def _finish(printed: Printed) -> None:
+    log = printed.log
+    mark(printed.declared("console"), "step_seconds", "time", 1e-3)
     log.loss_unit = "nats/token"
-    log.tokens_per_step = reading.stated(rb"total_batch_size=(\d+)") or reading.number("total batch size")
+    log.tokens_per_step = printed.stated(rb"total_batch_size=(\d+)") or printed.number("total batch size")
     if log.tokens_per_step:
         count_tokens(log, "derived", "tokens", "steps x total_batch_size")
-    elif reading.declared("file"):
+    elif printed.declared("file"):
         log.token_note = "main.log does not state total_batch_size"
-    log.parameters = reading.number("num_parameters")
+    log.parameters = printed.number("num_parameters")
 
 
 _METRICS = {"trl": "loss", "tel": "loss", "norm": "grad_norm", "time": "ms_per_step", "eval": "hellaswag"}

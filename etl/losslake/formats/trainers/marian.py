@@ -5,15 +5,15 @@ import re
 
 import numpy as np
 
-from losslake.formats.text.reader import Reading
+from losslake.formats.text.printed import Printed
 from losslake.formats.trainers.declare import Line, Trainer, count_tokens, mark
 
 _UNITS = {"ce-mean-words": "nats/token", "ce-mean": "nats/sentence", "cross-entropy": "nats/sentence"}
 _PAIRED_NAME = re.compile(r"(?i)train(?:ing)?|valid(?:ation)?|dev")
 
 
-def _finish(reading: Reading) -> None:
-    log, updates = reading.log, reading.declared("update")
+def _finish(printed: Printed) -> None:
+    log, updates = printed.log, printed.declared("update")
     mark(updates, "duration", "Time")
     has_counts = mark(updates, "tokens", "total labels")
     if has_counts:
@@ -35,15 +35,15 @@ def _finish(reading: Reading) -> None:
             cost.metric = "perplexity"
     if updates_planned := re.fullmatch(r"(\d{1,15})u", str(log.params.get("after"))):
         log.planned_steps = int(updates_planned[1]) or None
-    log.planned_steps = log.planned_steps or int(reading.number("after-batches") or 0) or None
-    for kind in reading.declared("valid"):
+    log.planned_steps = log.planned_steps or int(printed.number("after-batches") or 0) or None
+    for kind in printed.declared("valid"):
         for column in kind.columns:
             if column.name.endswith(" stalls"):
                 column.metric = column.name.replace(" ", "_")
                 column.keep_only(~np.isnan(column.values))
     # train.log and valid.log are one run, and so are model.train.2.log and model.valid.2.log.
-    if _PAIRED_NAME.search(reading.source.name):
-        log.key = posixpath.join(reading.source.folder, _PAIRED_NAME.sub("*", reading.source.name))
+    if _PAIRED_NAME.search(printed.source.name):
+        log.key = posixpath.join(printed.source.folder, _PAIRED_NAME.sub("*", printed.source.name))
 
 
 TRAINER = Trainer(

@@ -4,7 +4,7 @@ import numpy as np
 
 from losslake.formats.model import EventKind
 from losslake.formats.text.kinds import Column, Kind
-from losslake.formats.text.reader import Reading
+from losslake.formats.text.printed import Printed
 from losslake.formats.trainers.declare import Line, Trainer, count_tokens, mark
 
 METRICS = {
@@ -23,9 +23,9 @@ WORDINGS: dict[EventKind, str] = {
 }
 
 
-def finish_common(reading: Reading) -> None:
+def finish_common(printed: Printed) -> None:
     """What GPT-NeoX has kept of Megatron."""
-    log, iterations = reading.log, reading.declared("iteration")
+    log, iterations = printed.log, printed.declared("iteration")
     mark(iterations, "step_seconds", "elapsed time per iteration (ms)", 1e-3)
     for kind in iterations:
         _restore_nan(kind)
@@ -49,10 +49,10 @@ def _restore_nan(kind: Kind) -> None:
         loss.stated = loss.stated | is_nan | ((none if skipped is None else skipped) < done)
 
 
-def _finish(reading: Reading) -> None:
-    finish_common(reading)
-    log, iterations = reading.log, reading.declared("iteration")
-    length = reading.number("seq_length", "encoder_seq_length")
+def _finish(printed: Printed) -> None:
+    finish_common(printed)
+    log, iterations = printed.log, printed.declared("iteration")
+    length = printed.number("seq_length", "encoder_seq_length")
     if mark(iterations, "tokens", "consumed tokens"):
         count_tokens(log, "logged", "tokens", "the log's consumed tokens")
     elif length and mark(iterations, "tokens", "consumed samples", length):
@@ -62,7 +62,7 @@ def _finish(reading: Reading) -> None:
     sizes = [values for kind in iterations if (values := kind.values("global batch size")) is not None]
     if sizes and np.ptp(np.concatenate(sizes)) == 0:
         log.samples_per_step = float(sizes[0][0])
-    billions = reading.stated(rb"Total number of parameters in billions: ([\d.]+)")
+    billions = printed.stated(rb"Total number of parameters in billions: ([\d.]+)")
     log.parameters = billions and billions * 1e9
 
 

@@ -8,7 +8,7 @@ import orjson
 
 from losslake.formats.model import Event, EventKind
 from losslake.formats.text.kinds import Kind
-from losslake.formats.text.reader import Reading
+from losslake.formats.text.printed import Printed
 from losslake.formats.trainers.declare import NEVER, Line, Trainer, count_tokens
 
 _EVENTS: dict[str, EventKind] = {"run_start": "start", "run_stop": "end"}
@@ -16,12 +16,12 @@ _LOSS_BENCHMARKS = re.compile("llama|gpt|llm|lora|mixtral|deepseek|flux")
 _POSITIONS = ("samples_count", "step_num", "epoch_num", "step")
 
 
-def _finish(reading: Reading) -> None:
-    log = reading.log
-    _read_facts(reading)
-    kinds = reading.declared("point")
-    reading.kinds = kinds + [kind for kind in reading.kinds if not kind.rule and not _is_mllog(reading, kind)]
-    size, length = reading.number("global_batch_size"), reading.number("max_sequence_length")
+def _finish(printed: Printed) -> None:
+    log = printed.log
+    _read_facts(printed)
+    kinds = printed.declared("point")
+    printed.kinds = kinds + [kind for kind in printed.kinds if not kind.rule and not _is_mllog(printed, kind)]
+    size, length = printed.number("global_batch_size"), printed.number("max_sequence_length")
     position = next(
         (name for name in _POSITIONS if any(kind.column(f"at {name} point") for kind in kinds)), None
     )
@@ -48,20 +48,20 @@ def _finish(reading: Reading) -> None:
     log.samples_per_step = size
 
 
-def _is_mllog(reading: Reading, kind: Kind) -> bool:
-    return ":::MLLOG" in reading.shapes.line(int(kind.lines[0]))
+def _is_mllog(printed: Printed, kind: Kind) -> bool:
+    return ":::MLLOG" in printed.shapes.line(int(kind.lines[0]))
 
 
-def _read_facts(reading: Reading) -> None:
+def _read_facts(printed: Printed) -> None:
     """Settings, the start and the end: the events that are no point on a curve."""
-    log = reading.log
+    log = printed.log
     log.params = {name: value for name, value in log.params.items() if name not in ("namespace", "time_ms")}
-    points = [kind.lines for kind in reading.declared("point")]
+    points = [kind.lines for kind in printed.declared("point")]
     for line in np.setdiff1d(
-        reading.shapes.lines_matching(":::MLLOG "), np.concatenate([[-1], *points])
+        printed.shapes.lines_matching(":::MLLOG "), np.concatenate([[-1], *points])
     ).tolist():
         try:
-            event: dict[str, Any] = orjson.loads(reading.shapes.line(line).partition(":::MLLOG ")[2])
+            event: dict[str, Any] = orjson.loads(printed.shapes.line(line).partition(":::MLLOG ")[2])
             key, value, time = str(event["key"]), event["value"], float(event["time_ms"]) / 1000
         except (ValueError, KeyError, TypeError):
             continue

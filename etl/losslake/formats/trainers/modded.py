@@ -3,7 +3,7 @@
 import math
 import re
 
-from losslake.formats.text.reader import Reading
+from losslake.formats.text.printed import Printed
 from losslake.formats.text.settings import scalar
 from losslake.formats.trainers.declare import NEVER, Line, Trainer, count_tokens, mark
 
@@ -12,14 +12,14 @@ _SETTING = re.compile(r"^    (\w+) *(?::[^=\n]*)?= *([^#\n]+)", re.MULTILINE)
 _PRODUCT = re.compile(r"\d{1,9}(?: *\* *\d{1,9}){1,5}")
 
 
-def _finish(reading: Reading) -> None:
-    log = reading.log
-    block = _CLASS.search(reading.shapes.text.data)
+def _finish(printed: Printed) -> None:
+    log = printed.log
+    block = _CLASS.search(printed.shapes.text.data)
     log.params = {
         name: math.prod(map(int, text.split("*"))) if _PRODUCT.fullmatch(text.strip()) else scalar(text)
         for name, text in _SETTING.findall(block[1].decode() if block else "")
     }
-    for kind in reading.declared("step"):
+    for kind in printed.declared("step"):
         clock = kind.column("train_time")
         mark([kind], "elapsed", "train_time", 1e-3 if clock and clock.unit == "ms" else 1)
         if (held_out := kind.column("val_loss")) and held_out.stated is not None:
@@ -29,19 +29,19 @@ def _finish(reading: Reading) -> None:
     log.loss_unit = "nats/token"
     if any("schedule" in name and ("bs" in name or "batch" in name) for name in log.params):
         log.token_note = "the batch size follows a schedule in the script"
-    elif size := _tokens_per_step(reading):
+    elif size := _tokens_per_step(printed):
         log.tokens_per_step = size
         count_tokens(log, "derived", "tokens", "steps x the batch size in the script's Hyperparameters")
 
 
-def _tokens_per_step(reading: Reading) -> float | None:
+def _tokens_per_step(printed: Printed) -> float | None:
     """Over time the script has counted a batch in sequences, in tokens, and as one sequence per device."""
-    size, length = reading.number("batch_size"), reading.number("sequence_length")
+    size, length = printed.number("batch_size"), printed.number("sequence_length")
     if size and length:
         return size * length
-    devices = reading.stated(rb"assert world_size == (\d+)")
-    per_device = reading.number("train_seq_len", "seq_len")
-    return reading.number("train_batch_size") or size or (devices and per_device and devices * per_device)
+    devices = printed.stated(rb"assert world_size == (\d+)")
+    per_device = printed.number("train_seq_len", "seq_len")
+    return printed.number("train_batch_size") or size or (devices and per_device and devices * per_device)
 
 
 TRAINER = Trainer(

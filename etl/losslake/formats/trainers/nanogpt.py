@@ -2,16 +2,16 @@
 
 import numpy as np
 
+from losslake.arrays import without_spikes
 from losslake.formats.text.kinds import all_lines, latest
-from losslake.formats.text.pauses import steady
-from losslake.formats.text.reader import Reading
+from losslake.formats.text.printed import Printed
 from losslake.formats.trainers.declare import Line, Trainer, count_tokens
 
 
-def _finish(reading: Reading) -> None:
-    log = reading.log
-    estimates = all_lines(reading.declared("estimate"))
-    for kind in reading.declared("iter"):
+def _finish(printed: Printed) -> None:
+    log = printed.log
+    estimates = all_lines(printed.declared("estimate"))
+    for kind in printed.declared("iter"):
         if mfu := kind.column("mfu"):
             mfu.keep_only(mfu.values >= 0)  # -100% until it has been measured
         if (time := kind.values("time")) is not None:
@@ -20,17 +20,17 @@ def _finish(reading: Reading) -> None:
             is_long[0] = True
             usual = np.median(time[~is_long]) if not is_long.all() else time
             pace = np.where(is_long, np.minimum(time, usual), time)
-            pace = steady(pace)  # some forks evaluate or save without a line to say so
+            pace = without_spikes(pace)  # some forks evaluate or save without a line to say so
             kind.marks["step_seconds"], kind.marks["duration"] = pace / 1000, (time - pace) / 1000
     log.loss_unit = "nats/token"
-    log.tokens_per_step = reading.stated(rb"tokens per iteration will be: ([\d,]+)")
+    log.tokens_per_step = printed.stated(rb"tokens per iteration will be: ([\d,]+)")
     if log.tokens_per_step:
         log.token_step_offset = 1
         count_tokens(
             log, "derived", "tokens", "iterations, counted from 0, x the stated tokens per iteration"
         )
-    log.planned_steps = int(reading.number("max_iters", "Overriding.max_iters") or 0) or None
-    millions = reading.stated(rb"number of parameters: ([\d.]+)M")
+    log.planned_steps = int(printed.number("max_iters", "Overriding.max_iters") or 0) or None
+    millions = printed.stated(rb"number of parameters: ([\d.]+)M")
     log.parameters = millions and millions * 1e6
 
 

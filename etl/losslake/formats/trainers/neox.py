@@ -1,20 +1,20 @@
 """GPT-NeoX."""
 
-from losslake.formats.text.reader import Reading
+from losslake.formats.text.printed import Printed
 from losslake.formats.trainers.declare import Line, Trainer, count_tokens
 from losslake.formats.trainers.megatron import METRICS, WORDINGS, finish_common
 
 
-def _finish(reading: Reading) -> None:
-    finish_common(reading)
-    log = reading.log
-    log.samples_per_step, length = reading.number("train_batch_size"), reading.number("seq_length")
+def _finish(printed: Printed) -> None:
+    finish_common(printed)
+    log = printed.log
+    log.samples_per_step, length = printed.number("train_batch_size"), printed.number("seq_length")
     if log.samples_per_step and length:
         log.tokens_per_step = log.samples_per_step * length
         count_tokens(log, "derived", "tokens", "steps x train_batch_size x seq_length")
     else:
         log.token_note = "train_batch_size and seq_length are in the argument dump, which this file lacks"
-    log.parameters = reading.stated(rb"> total params: ([\d,]+)")
+    log.parameters = printed.stated(rb"> total params: ([\d,]+)")
 
 
 _HEAD = {r"^[^|]*?(iteration #|(?= \|))": r"\1"}

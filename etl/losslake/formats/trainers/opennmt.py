@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from losslake.formats.text.reader import Reading
+from losslake.formats.text.printed import Printed
 from losslake.formats.trainers.declare import Line, Trainer, count_tokens, mark
 
 
-def _finish(reading: Reading) -> None:
-    log, steps = reading.log, reading.declared("step")
+def _finish(printed: Printed) -> None:
+    log, steps = printed.log, printed.declared("step")
     mark(steps, "elapsed", "elapsed")
     for kind in steps:
         rate, clock = kind.values("target tok/s"), kind.values("elapsed")
@@ -16,7 +16,7 @@ def _finish(reading: Reading) -> None:
             kind.marks["token_gain"] = rate * np.where(window < 0, clock, window)
             count_tokens(log, "estimated", "target tokens", "the sum of target tok/s x whole seconds")
     log.loss_unit = "nats/token"
-    log.parameters = reading.stated(rb"\* number of parameters: (\d+)")
+    log.parameters = printed.stated(rb"\* number of parameters: (\d+)")
 
 
 TRAINER = Trainer(

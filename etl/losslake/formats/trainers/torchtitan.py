@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from losslake.formats.text.reader import Reading
+from losslake.formats.text.printed import Printed
 from losslake.formats.trainers.declare import Line, Trainer, count_tokens
 
 
-def _finish(reading: Reading) -> None:
-    log = reading.log
-    for kind in (*reading.declared("step"), *reading.declared("valid")):
+def _finish(printed: Printed) -> None:
+    log = printed.log
+    for kind in (*printed.declared("step"), *printed.declared("valid")):
         loss = kind.column("loss")
         if loss is None:
             continue
@@ -16,21 +16,21 @@ def _finish(reading: Reading) -> None:
         is_real = ~(loss.values < 0)
         loss.keep_only(is_real)
         kept = kind.take(is_real) if is_real.any() else kind
-        reading.kinds[reading.kinds.index(kind)] = kept.take(
+        printed.kinds[printed.kinds.index(kind)] = kept.take(
             np.append(True, np.diff(kept.marks["step"]) != 0)
         )
     log.loss_unit = "nats/token"
-    log.samples_per_step = reading.stated(rb"global batch size (\d+), ")
-    length = reading.stated(rb"sequence length (\d+), total steps")
-    log.tokens_per_step = reading.stated(rb"tokens(?:/| per )train.step:? ([\d,]*\d)") or (
+    log.samples_per_step = printed.stated(rb"global batch size (\d+), ")
+    length = printed.stated(rb"sequence length (\d+), total steps")
+    log.tokens_per_step = printed.stated(rb"tokens(?:/| per )train.step:? ([\d,]*\d)") or (
         log.samples_per_step and length and log.samples_per_step * length
     )
     if log.tokens_per_step:
         count_tokens(log, "derived", "tokens", "steps x the global batch size x the sequence length")
     else:
         log.token_note = "tps is per device, and the line that states the global batch size is missing"
-    log.planned_steps = int(reading.stated(rb", total steps (\d+)") or 0) or None
-    log.parameters = reading.stated(rb"size: ([\d,]+) total parameters")
+    log.planned_steps = int(printed.stated(rb", total steps (\d+)") or 0) or None
+    log.parameters = printed.stated(rb"size: ([\d,]+) total parameters")
 
 
 _PER_DEVICE = {name: f"{name}_per_device" for name in ("tps", "wps", "tflops")}

@@ -49,7 +49,7 @@ def read(source: Source) -> Iterator[Log]:
         log.path = in_run[0] if in_run else None
         readers = {_HISTORY: text_files.read_history, _EVENTS: text_files.read_system_events}
         readers.get(source.name, run_file.read_run)(source, log)
-        if source.name == _HISTORY and not log.blocks:
+        if source.name == _HISTORY and not log.tracks:
             return  # it was rewritten, maybe as a list, and another format may know it
     yield log
 

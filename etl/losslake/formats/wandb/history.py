@@ -12,19 +12,16 @@ from losslake.arrays import Floats, Ints
 from losslake.errors import LogError
 from losslake.formats.model import Log
 from losslake.formats.tracks import Track
-from losslake.normalize.vocabulary import meaning, split_name
+from losslake.vocabulary import axis_of, meaning, split_name
 
 _NUMBER = re.compile(r"NaN|-?Infinity|-?\d{1,30}(?:\.\d+)?(?:[eE][-+]?\d+)?", re.ASCII)
 """Text that a script formatted before it logged it, and how some clients spell what JSON cannot."""
-_STEP_NAME = re.compile(
-    r"(?i)(?:(?:train(?:er|ing)?|batch|charts|optim|progress|custom)[/_. ])?(?:train(?:ing)?[/_ ])?"
-    r"(?:(?P<certain>global|optimizer|optim|opt|update|gradient)[_ ]?steps?"
-    r"|(?:current_|batch_|num_)?(?:steps?|iters?|iterations?|updates))"
-)
+_PLAIN_STEP = next(axis.rank for axis in map(axis_of, ["step"]) if axis)
+"""Names that rank above it, such as `global_step`, are the trainer's step even where they go back."""
 _OTHER_AXIS = re.compile(r"(?i)epoch|token|sample|time|flop|episode|^_")
 
 
-class Table:
+class Rows:
     """Rows that each hold some of the names."""
 
     def __init__(self) -> None:
@@ -84,14 +81,14 @@ class Table:
         return tracks
 
 
-def system_tracks(table: Table) -> list[Track]:
+def system_tracks(table: Rows) -> list[Track]:
     tracks = table.tracks(step=None)
     for track in tracks:
         track.split = "system"
     return tracks
 
 
-def history_tracks(table: Table, declared_axes: list[str], log: Log) -> list[Track]:
+def history_tracks(table: Rows, declared_axes: list[str], log: Log) -> list[Track]:
     """`_step` only counts calls of `log`, unless the script passed a step. A key may hold the true one."""
     if not table.names():
         return []
@@ -105,15 +102,17 @@ def history_tracks(table: Table, declared_axes: list[str], log: Log) -> list[Tra
     return table.tracks(calls)
 
 
-def _step_name(table: Table, declared_axes: list[str]) -> str | None:
+def _step_name(table: Rows, declared_axes: list[str]) -> str | None:
     """The key that counts steps on most rows of the training loss."""
     names = table.names()
     ranked = []
     for name in names:
-        match = _STEP_NAME.fullmatch(name)
+        axis = axis_of(name)
+        is_step = axis is not None and axis.role == "step"
         is_declared = name in declared_axes and not _OTHER_AXIS.search(name)
-        if match or (is_declared and split_name(name)[0] in (None, "train")):
-            ranked.append((not (match and match["certain"]), not is_declared, -len(table.rows(name)), name))
+        if is_step or (is_declared and split_name(name)[0] in (None, "train")):
+            is_certain = axis is not None and is_step and axis.rank < _PLAIN_STEP
+            ranked.append((not is_certain, not is_declared, -len(table.rows(name)), name))
     counters = {name for *_, name in ranked}
     others = [name for name in names if name not in counters]
     if not ranked or not others:

@@ -13,9 +13,9 @@ from losslake.formats import tracks as shared
 from losslake.formats.model import Event, Log, Problem
 from losslake.formats.protobuf import BYTES, FIXED64, VARINT, fields, key, number_in, part, parts
 from losslake.formats.wandb import fragments, settings
-from losslake.formats.wandb.history import Table, history_tracks, system_tracks
+from losslake.formats.wandb.history import Rows, history_tracks, system_tracks
 from losslake.formats.wandb.stats import sample_figures
-from losslake.normalize.vocabulary import meaning, split_name
+from losslake.vocabulary import meaning, split_name
 
 _HISTORY, _SUMMARY, _OUTPUT, _CONFIG, _STATS, _METRIC, _OUTPUT_RAW, _RUN, _EXIT = (
     key(number, BYTES) for number in (2, 3, 4, 5, 7, 12, 13, 17, 18)
@@ -55,7 +55,7 @@ def read_run(source: Source, log: Log) -> None:
 class _Run:
     def __init__(self, log: Log) -> None:
         self._log = log
-        self._history, self._system = Table(), Table()
+        self._history, self._system = Rows(), Rows()
         self._config: dict[str, Any] = {}
         self._summary_records: deque[bytes] = deque(maxlen=limits.PARAMS)
         self._declared: list[str] = []
@@ -99,7 +99,7 @@ class _Run:
                 log.problems.append(Problem("warning", f"a summary record was skipped: {error}"))
         settings.add_summary(summary, log, logged)
         if tracks:
-            shared.fill(log, tracks + system_tracks(self._system))
+            log.tracks = tracks + system_tracks(self._system)
         else:
             log.problems.append(Problem("info", "it holds no logged metrics, so only its settings were read"))
 

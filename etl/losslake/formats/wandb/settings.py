@@ -3,9 +3,9 @@
 from collections.abc import Container
 from typing import Any
 
+from losslake.formats.huggingface import CLOSING_SUMMARY
 from losslake.formats.model import Log
 from losslake.formats.tracks import add_settings
-from losslake.formats.tracks.trainers import CLOSING_SUMMARY
 
 
 def add_config(config: dict[Any, Any], log: Log) -> None:

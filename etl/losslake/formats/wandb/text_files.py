@@ -10,15 +10,15 @@ from losslake.errors import NotALogError
 from losslake.formats import tracks as shared
 from losslake.formats.model import Log, Problem
 from losslake.formats.wandb import settings
-from losslake.formats.wandb.history import Table, history_tracks, system_tracks
+from losslake.formats.wandb.history import Rows, history_tracks, system_tracks
 
 
 def read_history(source: Source, log: Log) -> None:
-    shared.fill(log, history_tracks(_table(source, log), [], log))
+    log.tracks = history_tracks(_table(source, log), [], log)
 
 
 def read_system_events(source: Source, log: Log) -> None:
-    log.blocks = shared.to_blocks(system_tracks(_table(source, log)))
+    log.tracks = system_tracks(_table(source, log))
 
 
 def read_summary(source: Source, log: Log) -> None:
@@ -52,8 +52,8 @@ def _settings_bytes(source: Source) -> bytes:
     return to_utf8(data)[0]
 
 
-def _table(source: Source, log: Log) -> Table:
-    table, problems = Table(), list[Problem]()
+def _table(source: Source, log: Log) -> Rows:
+    table, problems = Rows(), list[Problem]()
     for position, row in _rows(source, problems):
         table.add(position, row)
     log.problems += shared.capped(problems)

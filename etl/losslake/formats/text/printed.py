@@ -1,0 +1,58 @@
+"""Console output as it is extracted: its kinds of line, and the trainer that declares some of them."""
+
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from losslake.decode import Source, Text
+from losslake.formats.model import Log
+from losslake.formats.text.cues import may_hold_records
+from losslake.formats.text.gather import gather
+from losslake.formats.text.kinds import Kind
+from losslake.formats.text.settings import scalar
+from losslake.formats.text.shapes import Shapes, shapes_of
+
+if TYPE_CHECKING:
+    from losslake.formats.trainers.declare import Trainer
+
+_TOP_BYTES = 2 << 20
+
+
+@dataclass
+class Printed:
+    source: Source
+    shapes: Shapes
+    kinds: list[Kind]
+    log: Log
+    """What is known of the run so far."""
+    trainer: "Trainer | None" = None
+
+    def between(self, start: int, end: int) -> Source:
+        """Those lines as a file by themselves."""
+        text = self.shapes.text
+        data = text.data[text.offsets[start] : text.offsets[end]]
+        source = Source.of_bytes(self.source.path, data)
+        source.text = Text(data, None if text.times is None else text.times[start:end])
+        return source
+
+    def declared(self, rule: str) -> list[Kind]:
+        return [kind for kind in self.kinds if kind.rule == rule]
+
+    def number(self, *names: str) -> float | None:
+        """The first of these settings that is a number above 0."""
+        values = (self.log.params.get(name) for name in names)
+        return next(
+            (float(value) for value in values if isinstance(value, int | float) and 0 < value < 1e18), None
+        )
+
+    def stated(self, pattern: bytes) -> float | None:
+        """The number in the one group of a pattern, where it first matches near the top of the file."""
+        found = re.compile(pattern).search(self.shapes.text.data, 0, _TOP_BYTES)
+        value = scalar(found[1].decode()) if found else None
+        return float(value) if isinstance(value, int | float) and 0 < value < 1e18 else None
+
+
+def extract(source: Source) -> Printed | None:
+    """The lines of a text that no trainer declares. None if no line can be a record."""
+    shapes = shapes_of(source)
+    return Printed(source, shapes, gather(shapes), Log("text")) if may_hold_records(shapes) else None

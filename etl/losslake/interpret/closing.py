@@ -1,0 +1,40 @@
+"""Set the figures logged after training apart from the curves whose names they share."""
+
+import numpy as np
+
+from losslake.arrays import Ints
+from losslake.interpret.steps import Steps
+from losslake.interpret.timeline import Timeline, Trace
+
+
+def take_record(line: Timeline, row: int) -> None:
+    """For a record whose counter went back to the start with nothing after it: a tracker's default step."""
+    for name in line.columns.keys() & {"step", "epoch", "batch"}:
+        column = line.columns[name] = line.columns[name].copy()
+        column[row:][column[row:] <= column[row]] = np.nan
+    for trace in list(line.traces):
+        rows = line.indices(trace)
+        _set_apart(line, trace, rows, int(np.searchsorted(rows, row)))
+
+
+def take_evaluations(line: Timeline, lead: Trace, steps: Steps) -> None:
+    """A model that is scored again after its last evaluation, on other data or weights, replaces nothing."""
+    end = line.indices(lead)[-1]
+    for trace in list(line.traces):
+        if trace.split in ("eval", "test") and trace.logged.grain == "step" and trace is not lead:
+            rows = line.indices(trace)
+            step = steps.step[rows]
+            first = int(np.argmax(step == step[-1])) + 1
+            is_curve = first > 2 and (step[1:first] != step[: first - 1]).all()
+            if is_curve and first < len(rows) and rows[first] > end:
+                _set_apart(line, trace, rows, first)
+
+
+def _set_apart(line: Timeline, trace: Trace, rows: Ints, first: int) -> None:
+    if 0 < first < len(rows):
+        logged = trace.logged._replace(raw_name=f"{trace.logged.raw_name}_final", grain="echo")
+        if (trace.values[first:] != trace.values[first - 1]).any():
+            line.traces.append(
+                Trace(logged, trace.values[first:], rows[first:], trace.split, f"{trace.metric}_final")
+            )
+        trace.values, trace.rows = trace.values[:first], rows[:first]

@@ -1,0 +1,212 @@
+"""Find the lines of console output at which one training ends and another begins."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from losslake.arrays import Floats, Ints, falls_overall
+from losslake.formats.model import Problem
+from losslake.formats.text.kinds import Column, Kind, all_lines
+from losslake.formats.text.shapes import Shapes
+from losslake.interpret import launches
+from losslake.interpret.console.labelling import tags_of
+from losslake.interpret.console.rivals import Entry
+from losslake.interpret.run import starts_late
+
+_CLOSING = (
+    r"(?i)sav(?:ing|ed)|finish|complete|\bdone\b|early.?stop|best|final|error|interrupt|cancel|killed|took"
+)
+_GOES_ON = re.compile(r"(?i)stage|phase|fine-?tun|\bsft\b|\bload(?:ing|ed)\b.{0,40}(?:model|checkpoint)")
+
+
+class Cut(NamedTuple):
+    line: int
+    """The first of the later training."""
+    is_stage: bool = False
+    """Whether the later one carries on with the earlier one's model."""
+
+
+class _Stretch(NamedTuple):
+    """Kinds of line that state a training result, and lie among each other."""
+
+    kinds: list[Kind]
+    first: int
+    last: int
+
+    @property
+    def lead(self) -> Entry:
+        entries = [Entry(kind, _result(kind)) for kind in self.kinds]
+        return max(entries, key=lambda entry: (entry.column.sense.is_loss, entry.size))
+
+
+def _result(kind: Kind) -> Column:
+    results = [c for c in kind.columns if c.sense.is_outcome and c.split in (None, "train")]
+    return max(results, key=lambda column: (column.grain == "step", column.sense.is_loss))
+
+
+def at_takeovers(shapes: Shapes, kinds: list[Kind]) -> list[Cut]:
+    """Where another kind of line takes over for good, and counts from the start."""
+    stretches: list[_Stretch] = []
+    for kind in sorted(kinds, key=lambda each: each.lines[0]):
+        if kind.is_proof and kind.trains and not kind.layout.is_aside and _result(kind).grain == "step":
+            first, last = int(kind.lines[0]), int(kind.lines[-1])
+            if stretches and first <= stretches[-1].last:
+                joined = stretches.pop()
+                stretches.append(_Stretch([*joined.kinds, kind], joined.first, max(last, joined.last)))
+            else:
+                stretches.append(_Stretch([kind], first, last))
+    cuts, before = [], None
+    for stretch in stretches if len(stretches) > 1 else ():
+        counter = _training_counter(stretch, kinds, before.last if before else -1)
+        if counter is None:
+            continue
+        if before and not starts_late(counter) and counter[0] <= max(counter[-1] / 2, 1):
+            old, new = before.lead.column.points, stretch.lead.column.points
+            if not np.isin(new[:20].round(3), old.round(3)).all():  # else it lists the same values again
+                line = _boundary(shapes, kinds, before.last, stretch.first, np.empty(0, np.int64))
+                above = "\n".join(
+                    shapes.line(at) for at in range(max(line, stretch.first - 200), stretch.first)
+                )
+                is_trained = abs(new[0] - old[-1]) < abs(new[0] - old[0])
+                cuts.append(Cut(line, bool(is_trained or _GOES_ON.search(above))))
+        before = stretch
+    return cuts
+
+
+def _training_counter(stretch: _Stretch, kinds: list[Kind], after: int) -> Floats | None:
+    """Its outermost counter, if it is a training. One pass of a model over a test set is none."""
+    for kind in (*stretch.kinds, *(kind for kind in kinds if not kind.has_outcome)):
+        if kind.has_own_epoch or (kind.rule and "epoch" in kind.marks):
+            epochs = kind.marks["epoch"][(kind.lines > after) & (kind.lines <= stretch.last)]
+            if len(epochs) > 1 and np.nanmax(epochs) > epochs[0]:
+                return epochs
+    kind, column = stretch.lead
+    counter = kind.counter
+    if counter is None or len(counter) < 2 or (np.diff(counter) > 0).mean() < 0.5:
+        return None
+    is_named = any(count.role == "step" for count in kind.counts) or kind.has_own_epoch
+    return (
+        counter
+        if column.sense.is_loss and (is_named or kind.rule or falls_overall(column.points, 0.8))
+        else None
+    )
+
+
+def at_returns(
+    shapes: Shapes, kinds: list[Kind], lead: Entry, declared: str | None, problems: list[Problem]
+) -> list[Cut]:
+    """Where the counter of the lead, or of a training that lies around it, starts a new run."""
+    around = [
+        Entry(kind, _result(kind))
+        for kind in kinds
+        if kind.trains
+        and "epoch" in kind.marks
+        and kind.lines[0] < lead.lines[0] <= lead.lines[-1] < kind.lines[-1]
+        if not ((kind.lines > lead.lines[0]) & (kind.lines < lead.lines[-1])).any() and lead.size > 2
+    ]
+    for entry in (lead, *around):
+        lines, stated = entry.lines, entry.column.stated
+        marks = {name: each if stated is None else each[stated] for name, each in entry.kind.marks.items()}
+        course = launches.course_of(marks, entry.column.points)
+        advances = np.zeros(len(lines), bool) if course is None else course.advances
+        if advances.all():
+            continue
+        banners, repeated = _banners(shapes, kinds, lines, advances, has_counter=course is not None)
+        if course is None:
+            firsts = _uncounted_returns(entry.column.points, banners)
+        else:
+            _add_tags(shapes, lines, np.flatnonzero(np.diff(course.outer) < 0) + 1, banners)
+            returns = launches.judge(course, banners, declared)
+            problems += launches.doubts(returns, lines + 1)
+            firsts = [each.point for each in returns if each.verdict == "run"]
+        if firsts:
+            early = [np.searchsorted(kind.lines, lines[0]) for kind in kinds]
+            return [
+                Cut(_boundary(shapes, kinds, int(lines[at - 1]), int(lines[at]), repeated, early))
+                for at in firsts
+            ]
+    return []
+
+
+def _banners(
+    shapes: Shapes, kinds: list[Kind], lines: Ints, advances: np.ndarray, *, has_counter: bool
+) -> tuple[Ints, Ints]:
+    """For each record, how many shapes of the log's opening come again just above it; and those lines.
+
+    A shape that also comes between records that advance is a heading, and no banner.
+    """
+    is_banner = np.zeros(len(shapes.shapes), bool)
+    is_banner[shapes.of_line[: lines[0]]] = True
+    is_banner &= shapes.counts > 1
+    counts = np.zeros(len(lines), np.int64)
+    if not is_banner.any():
+        return counts, counts[:0]
+    is_banner &= shapes.matching(r"[A-Za-z]{3}|[\x80-\xff]{6}")
+    is_record = np.zeros(len(shapes.of_line), bool)
+    is_record[all_lines([kind for kind in kinds if kind.has_outcome or kind.has_own_epoch])] = True
+    found = np.flatnonzero(is_banner[shapes.of_line] & ~is_record)
+    found = found[(found > lines[0]) & (found < lines[-1])]
+    pairs = np.unique(shapes.of_line[found] * len(lines) + np.searchsorted(lines, found))
+    shape, gap = np.divmod(pairs, len(lines))
+    gaps = np.bincount(shape, minlength=len(is_banner))
+    ordinary = np.bincount(shape[advances[gap]], minlength=len(is_banner))
+    is_banner &= (ordinary <= gaps / 2) if has_counter else (gaps <= len(lines) / 3)
+    np.add.at(counts, gap[is_banner[shape]], 1)
+    return counts, found[is_banner[shapes.of_line[found]]]
+
+
+def _add_tags(shapes: Shapes, lines: Ints, returns: Ints, banners: Ints) -> None:
+    """Another seed, fold or model named above a record is as good as a banner."""
+    before = tags_of(shapes, 0, int(lines[0])) if len(returns) < 2000 else {}
+    for at in returns.tolist() if before else ():
+        tags = tags_of(shapes, int(lines[at - 1]) + 1, int(lines[at]))
+        if any(before.get(name, value) != value for name, value in tags.items()):
+            banners[at] += launches.SETTINGS_BLOCK
+        before |= tags
+
+
+def _uncounted_returns(values: Floats, banners: Ints) -> list[int]:
+    """With no counter, it takes both a block of settings and the loss back at its opening level."""
+    firsts = [0]
+    for at in np.flatnonzero(banners >= launches.SETTINGS_BLOCK).tolist():
+        if abs(values[at] - values[firsts[-1]]) <= abs(values[at] - values[at - 1]):
+            firsts.append(at)
+    return firsts[1:]
+
+
+def _boundary(
+    shapes: Shapes,
+    kinds: list[Kind],
+    last: int,
+    first: int,
+    banners: Ints,
+    early: list[np.intp] | None = None,
+) -> int:
+    """The first line of the later training, between the lead's `last` line and its next `first`.
+
+    1. The later one has begun by its first banner line, or the first line whose counter has gone back.
+    2. It also owns as many results above its first record as the log has above its own: the baselines.
+    3. The earlier one ends with its last result or closing message before those.
+    """
+    opening = min([first, *banners[(banners > last) & (banners < first)][:1].tolist()])
+    for index, kind in enumerate(kinds):
+        start, end = np.searchsorted(kind.lines, [last + 1, first]).tolist()
+        counter = kind.marks.get("epoch" if kind.has_own_epoch else "step")
+        if start == end:
+            continue
+        if counter is not None and (kind.has_own_epoch or any(each.role == "step" for each in kind.counts)):
+            is_new = kind.lines[-1] > first and counter[start] <= 1
+            before = counter[start - 1] if start else np.inf if is_new else -np.inf
+            moves = np.diff(counter[start:end], prepend=before)
+            backs = np.flatnonzero(
+                (moves < 0) | ((moves == 0) & (not kind.has_outcome) & (counter[start:end] <= 1))
+            )
+            opening = min([opening, *kind.lines[start + backs[:1]].tolist()])
+        elif early and 0 < early[index] < end - start + (start == early[index] == 0):
+            opening = min(opening, int(kind.lines[end - early[index]]))
+    ends = all_lines([kind for kind in kinds if kind.has_outcome])
+    ends = np.append(
+        ends, last + 1 + np.flatnonzero(shapes.matching(_CLOSING)[shapes.of_line[last + 1 : opening]])
+    )
+    return int(ends[ends < opening].max(initial=last)) + 1

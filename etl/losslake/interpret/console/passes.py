@@ -1,0 +1,105 @@
+"""Keep the states on the way through a bar or an evaluation apart from its result."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from losslake.arrays import Floats, Mask, rises
+from losslake.formats.text.kinds import Kind
+from losslake.interpret.console.counters import pass_starts
+
+
+def finish_bars(kinds: list[Kind]) -> list[Kind]:
+    """A bar's final state is its point. The states before it are `running`, one per value of its counter."""
+    result = []
+    for kind in kinds:
+        if not kind.is_bar or not kind.columns or kind.rule:
+            result.append(kind)
+            continue
+        counter = kind.marks["batch"]
+        starts = pass_starts(kind)
+        totals = kind.marks.get("batches")
+        if totals is not None and (counter >= totals).all() and "epoch" not in kind.marks:
+            starts[1:] |= ~_is_redrawn(kind)  # only finished bars were kept, as in a notebook
+        is_last = np.append(starts[1:], True)
+        is_final = is_last & ~_is_leftover(kind, starts)
+        is_running = ~is_last & np.append(counter[1:] != counter[:-1], True)
+        if is_final.any():
+            result.append(kind.take(is_final))
+        if is_running.any():
+            running = kind.take(is_running)
+            running.columns = [column for column in running.columns if column.grain == "step"]
+            for column in running.columns:
+                column.grain = "running"
+            result.append(running)
+    return result
+
+
+def _is_redrawn(kind: Kind) -> Mask:
+    first = next((column for column in kind.columns if column.sense.is_outcome), kind.columns[0])
+    is_same: Mask = first.values[1:] == first.values[:-1]
+    return is_same
+
+
+def _is_leftover(kind: Kind, starts: Mask) -> Mask:
+    """A bar that is reset shows 0 beside the last bar's figures before it gets its next title."""
+    counter = kind.marks["batch"]
+    is_leftover: Mask = (counter == 0) & (counter.max() > 0) & ~(starts & (np.arange(len(kind)) == 0))
+    return is_leftover
+
+
+def mark_batches(kinds: list[Kind], lead: Kind) -> list[Kind]:
+    """Lines printed for each batch of an evaluation are not evaluations.
+
+    Where the last batch's line shows a running average, that average is the evaluation's result.
+    """
+    results = []
+    for kind in kinds:
+        if kind is lead or kind.rule or kind.is_bar or not _is_held_out(kind):
+            continue
+        counter = _item_count(kind) if kind.counter is None else kind.counter
+        if counter is None:
+            continue
+        totals = kind.marks.get("batches")
+        if totals is not None and (counter == totals).all():
+            continue
+        between = np.searchsorted(lead.lines, kind.lines)
+        goes_on = (between[1:] == between[:-1]) & (counter[1:] > counter[:-1])
+        own_totals = (
+            totals is not None
+            and (len(kind) < 2 or not rises(counter) or goes_on.any())
+            and not np.isin(totals[:1], lead.marks.get("batches", [])).any()
+        )
+        is_apart = (
+            between[0] == len(lead) and lead.counter is not None and np.isin(counter, lead.counter).all()
+        )
+        if not (own_totals or (goes_on.sum() >= 0.4 * len(kind) and not is_apart)):
+            continue
+        if totals is not None:
+            closing = kind.take(counter >= totals - (counter.min() == 0))
+            closing.columns = [
+                replace(each, grain="step") for each in closing.columns if each.grain == "running"
+            ]
+            closing.layout = closing.layout._replace(is_aside=True)
+            closing.marks = {
+                name: closing.marks[name] for name in ("epoch", "logged_at") if name in closing.marks
+            }
+            if closing.has_outcome:
+                results.append(closing)
+        for column in kind.columns:
+            column.grain = "batch" if column.grain == "step" else column.grain
+    return kinds + results
+
+
+def _item_count(kind: Kind) -> Floats | None:
+    """A first number that counts by ones and starts again, whatever it is called: `Sample: 7`, `Image 7`."""
+    if len(kind) < 6 or not kind.columns or kind.columns[0].sense.is_outcome:
+        return None
+    values = kind.columns[0].values
+    is_next, is_first = np.diff(values) == 1, values[1:] == values[0]
+    return values if values[0] in (0, 1) and is_next.mean() > 0.5 and (is_next | is_first).all() else None
+
+
+def _is_held_out(kind: Kind) -> bool:
+    splits = {column.split for column in kind.columns if column.sense.is_outcome} or {kind.layout.split}
+    return splits <= {"eval", "test"}

@@ -1,0 +1,194 @@
+"""Run the stages that turn extracted console output into logs: one for each training in it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from losslake.arrays import Ints
+from losslake.formats.model import Log, Problem
+from losslake.formats.text import events, read_output
+from losslake.formats.text.printed import Printed
+from losslake.formats.text.settings import read_settings
+from losslake.formats.text.shapes import Shapes
+from losslake.formats.text.template import LONGEST_LINE
+from losslake.interpret.console import (
+    clock,
+    counters,
+    cutting,
+    labelling,
+    lending,
+    losses,
+    passes,
+    plan,
+    rivals,
+    select,
+    splits,
+)
+from losslake.interpret.console.repeats import join_gap_fillers, without_repeats
+from losslake.interpret.declared import Declared
+
+_MOST_SETTING_LINES = 20_000
+
+
+@dataclass
+class Training:
+    """One training of a console log. Its lines count from its own first."""
+
+    printed: Printed
+    first_record: int
+    understood: list[Ints] = field(default_factory=list)
+    """The lines that were taken as records or headings."""
+    offset: int = 0
+    """The lines of the file above it."""
+    is_stage: bool = False
+    """Whether it carries on with the model of the training before it."""
+
+
+def settle_console(printed: Printed, declared: Declared) -> list[Log]:
+    found = trainings_of(printed, declared)
+    logs = [_placed(each.printed.log, each.offset) for each in found]
+    if len(logs) > 1:
+        tags = [labelling.tags_of(each.printed.shapes, 0, each.first_record) for each in found]
+        labels = labelling.labels_of(tags, [log.params for log in logs])
+        for at, log in enumerate(logs):
+            log.label, log.launch, log.key = labels[at], at, None
+            if at and found[at].is_stage:
+                logs[at - 1].stage = logs[at - 1].stage or 1
+                log.stage = (logs[at - 1].stage or 1) + 1
+    return logs
+
+
+def trainings_of(printed: Printed, declared: Declared) -> list[Training]:
+    """Cut first, and read each part as if it were a file by itself."""
+    declared.on_kinds(printed.kinds)
+    if (training := _begin(printed)) is None:
+        return []
+    log, shapes = printed.log, printed.shapes
+    if declared.restart in (None, "run") and (cuts := cutting.at_takeovers(shapes, printed.kinds)):
+        return _parts(printed, cuts, declared, [])
+    if (lead := _find_lead(printed)) is None:
+        return []
+    doubts: list[Problem] = []
+    if cuts := cutting.at_returns(shapes, printed.kinds, lead, declared.restart, doubts):
+        return _parts(printed, cuts, declared, doubts)
+    log.problems += doubts
+    log.on_restart = "pass"
+    return [training] if _complete(printed, lead) else []
+
+
+def _parts(
+    printed: Printed, cuts: list[cutting.Cut], declared: Declared, doubts: list[Problem]
+) -> list[Training]:
+    found = []
+    ends = [*(cut.line for cut in cuts), len(printed.shapes.of_line)]
+    for cut, end in zip([cutting.Cut(0), *cuts], ends, strict=True):
+        extracted = [log.printed for log in read_output(printed.between(cut.line, end)) if log.printed]
+        own = [training for each in extracted for training in trainings_of(each, declared)]
+        for training in own[:1]:
+            training.is_stage = cut.is_stage
+            training.printed.log.problems += [
+                each._replace(position=at - cut.line)
+                for each in doubts
+                if cut.line < (at := each.position or 0) <= end
+            ]
+        for training in own:
+            training.offset += cut.line
+        found += own
+    return found
+
+
+def _placed(log: Log, offset: int) -> Log:
+    for block in log.blocks if offset else ():
+        block.position = block.position + offset
+    log.events = [each._replace(position=each.position and each.position + offset) for each in log.events]
+    log.problems = [each._replace(position=each.position and each.position + offset) for each in log.problems]
+    return log
+
+
+def _begin(printed: Printed) -> Training | None:
+    """Settle each kind's counters, keep the kinds that tell of training, and read the settings above them."""
+    for kind in printed.kinds:
+        if kind.rule is None:
+            counters.settle(kind)
+    kinds, figures = select.records_among([without_repeats(each) for each in join_gap_fillers(printed.kinds)])
+    if not kinds:
+        return None
+    shapes, log = printed.shapes, printed.log
+    records = [kind for kind in kinds if kind.rule] or [kind for kind in kinds if kind.has_outcome] or kinds
+    first = min(int(kind.lines[0]) for kind in records)
+    is_setting = np.ones(min(first, _MOST_SETTING_LINES), bool)
+    for kind in kinds:
+        is_setting[kind.lines[: np.searchsorted(kind.lines, len(is_setting))]] = False
+    log.params = read_settings(shapes.line(line) for line in np.flatnonzero(is_setting).tolist()) | figures
+    log.problems = _too_long(shapes, first)
+    printed.kinds = kinds
+    return Training(printed, first, [kind.lines for kind in kinds])
+
+
+def _too_long(shapes: Shapes, first: int) -> list[Problem]:
+    ids = [
+        at for at, shape in enumerate(shapes.shapes) if len(shape) > LONGEST_LINE and b"loss" in shape.lower()
+    ]
+    lines = [line for line in shapes.lines_of(ids).tolist() if line > first] if ids else []
+    message = (
+        f"{len(lines):,} lines mention a loss but are too long to read, at over {LONGEST_LINE >> 10} KiB"
+    )
+    return [Problem("warning", message, lines[0] + 1)] if lines else []
+
+
+def _find_lead(printed: Printed) -> rivals.Entry | None:
+    """Give each line its epoch and split, and find the series that marks progress."""
+    log = printed.log
+    if printed.trainer:
+        first = min(int(kind.lines[0]) for kind in printed.kinds if kind.rule)
+        printed.kinds = [kind for kind in printed.kinds if kind.lines[-1] >= first]
+        printed.trainer.add_meanings(printed)
+    kinds = printed.kinds
+    for kind in kinds:
+        kind.columns = [column for column in kind.columns if column.stated is None or column.stated.any()]
+    lending.lend_epochs(kinds)
+    kinds = splits.assign(printed.shapes, kinds, log.problems)
+    log.params |= select.take_closing_results(kinds)
+    is_keras = b"Train on 0" in printed.shapes.joined
+    plan.convert_samples(kinds, log, printed.stated(rb"Train on (\d+) samples") if is_keras else None)
+    printed.kinds = kinds = passes.finish_bars(kinds)
+    losses.name_booster_series(kinds)
+    losses.find_losses(kinds, log.problems)
+    lead = rivals.lead_of(kinds)
+    if lead is None:
+        return None
+    if not lead.is_training or lead.column.quantity != "loss":
+        # With no training loss, the densest series marks progress, and that must not be a library's chatter.
+        kinds = [
+            kind
+            for kind in kinds
+            if len(kind) <= len(lead.kind)
+            or kind.has_outcome
+            or kind.has_own_epoch
+            or kind.counter is not None
+            or kind.rule
+        ]
+    printed.kinds = passes.mark_batches(kinds, lead.kind)
+    if lead.kind.counter is None and lead.kind.rule is None:
+        lending.lend_steps(printed.kinds, lead.kind)
+    return lead
+
+
+def _complete(printed: Printed, lead: rivals.Entry) -> bool:
+    """Name the series, put them on the lead's counters, and fill in the log. False if it is no training."""
+    log, kinds = printed.log, printed.kinds
+    clock.mark_times(kinds, lead.kind)
+    rivals.name_all(kinds, lead, log.problems)
+    plan.drop_samples(kinds, log)
+    lending.align(kinds, lead.kind)
+    log.blocks = [kind.block() for kind in kinds if kind.columns]
+    training = [kind for kind in kinds if kind is lead.kind or (kind.rule and kind.rule == lead.kind.rule)]
+    first, last = min(int(kind.lines[0]) for kind in training), max(int(kind.lines[-1]) for kind in training)
+    wordings = {**events.WORDINGS, **(printed.trainer.wordings if printed.trainer else {})}
+    found, status = events.find(printed.shapes, wordings, first, last)
+    told = {event.kind for event in log.events}
+    log.events += [event for event in found if event.kind not in told]
+    log.status = status if log.status == "partial" else log.status
+    log.started_at = next((event.logged_at for event in reversed(log.events) if event.kind == "start"), None)
+    plan.note_plan(kinds, lead.kind, log)
+    return True

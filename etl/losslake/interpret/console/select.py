@@ -1,0 +1,183 @@
+"""Decide whether a file is a training log, and which of its kinds of line belong to the training."""
+
+import numpy as np
+
+from losslake.arrays import Ints
+from losslake.formats.model import Scalar
+from losslake.formats.text.kinds import Column, Kind, all_lines
+from losslake.vocabulary import words_of
+
+_NEAR = 6
+"""Lines before the first record within which a lone `lr: 0.1` is a point and not a setting."""
+
+_MOST_PER_RECORD = 8
+"""Lines of one kind between two records. More are a dump, such as a model's layers."""
+
+
+def records_among(kinds: list[Kind]) -> tuple[list[Kind], dict[str, Scalar]]:
+    """The kinds to read, and the closing figures. No kinds for a file that is no training log."""
+    has_epochs = any(_names_epochs(kind) and len(kind) > 1 for kind in kinds)
+    proofs = [kind for kind in kinds if kind.rule or _proves_training(kind, has_epochs)]
+    if not proofs:
+        return [], {}
+    spine = all_lines([kind for kind in proofs if kind.rule] or proofs)
+    for kind in proofs:
+        kind.is_proof = True
+    kept: list[Kind] = []
+    figures: dict[str, Scalar] = {}
+    for kind in kinds:
+        if not kind.is_proof:
+            kind = _after_settings(kind, int(spine[0]))
+            if not len(kind):
+                continue
+            closing = [column for column in kind.columns if _is_closing_figure(column, kind, spine)]
+            figures |= {
+                column.name: float(column.points[-1])
+                for column in closing
+                if column.is_marked or column.sense.is_outcome
+            }
+            kind.columns = [c for c in kind.columns if c not in closing and _is_measured(c, kind, spine)]
+        elif not kind.rule:
+            kind.columns = [column for column in kind.columns if not _is_part_of_prefix(column)]
+        is_heading = (
+            not kind.layout.fields
+            and not kind.is_bar
+            and bool({"epoch", "step", "batch"} & kind.marks.keys())
+        )
+        if kind.columns or kind.rule or is_heading or (kind.has_own_epoch and len(kind) > 1):
+            kept.append(kind)
+    return kept, figures
+
+
+def _names_epochs(kind: Kind) -> bool:
+    words = (word for count in kind.counts for word in words_of(count.label))
+    return kind.has_own_epoch and any(word.startswith(("epo", "épo", "轮", "эпо")) for word in words)
+
+
+def _says_loss(column: Column) -> bool:
+    """`cost` is as often a time."""
+    meant = column.sense
+    is_spelled = "loss" in column.name.lower() or (
+        meant.canonical == "loss" and "cost" not in column.name.lower()
+    )
+    return meant.is_loss and is_spelled
+
+
+def _proves_training(kind: Kind, has_epochs: bool) -> bool:
+    """The less its words say, the more lines it takes."""
+    measures = [column for column in kind.columns if _is_measure(column, kind)]
+    losses = [column for column in measures if _says_loss(column)]
+    outcomes = [column for column in measures if column.sense.is_outcome]
+    counters = [kind.marks[name] for name in ("epoch", "step", "batch") if name in kind.marks]
+    is_named = bool(counters) and any(
+        count.role != "unnamed" and count.label.lower() not in ("e", "b", "i") for count in kind.counts
+    )
+    is_moving = kind.is_bar or any(_varies(counter) for counter in counters)
+    # One line: a loss beside a named counter.
+    if losses and (is_named or kind.is_bar):
+        return True
+    # Two: a loss or a score as a counter moves. Solvers iterate on an error too.
+    is_telling = any(
+        c.sense.is_loss
+        or c.split
+        or c.sense.canonical
+        or _names_epochs(kind)
+        or (is_named and "err" not in c.sense.core)
+        for c in outcomes
+    )
+    if len(kind) > 1 and is_telling and (is_moving or has_epochs):
+        return True
+    if len(kind) < 3:
+        return False
+    # Three: a loss or a training score that changes, with no counter.
+    plain = [c for c in losses if c.sense.canonical or c.split or (c.is_marked and len(kind) > 9)]
+    plain += [c for c in outcomes if c.sense.canonical and c.sense.split == "train" and len(kind) > 4]
+    if any(_varies(column.points) for column in plain):
+        return True
+    # Or anything that changes by the epoch, beside a learning rate, or under a split's bare name.
+    others = [column for column in measures if column.sense.canonical != "lr" and _varies(column.points)]
+    has_rate = is_named and any(column.sense.canonical == "lr" for column in measures)
+    has_split = any(column.sense.split and not column.sense.core for column in others)
+    return is_moving and bool(others) and (_names_epochs(kind) or has_rate or has_split)
+
+
+def _is_measure(column: Column, kind: Kind) -> bool:
+    """No time, no count, and no loss in percent, which is one of packets."""
+    meant = column.sense
+    if (
+        column.grain != "step"
+        or meant.is_time
+        or column.unit not in (("",) if meant.is_loss else ("", "%", "dB"))
+    ):
+        return False
+    return column.is_real or (meant.canonical == "loss" and column.is_marked and len(kind) > 2)
+
+
+def _varies(values: np.ndarray) -> bool:
+    return bool((values != values[0]).any())
+
+
+def _is_part_of_prefix(column: Column) -> bool:
+    """A whole number that never changes, after a word that nothing ties to it."""
+    return not (column.is_marked or column.sense.is_outcome or column.is_real or _varies(column.points))
+
+
+def _after_settings(kind: Kind, first: int) -> Kind:
+    """Drop the lines that come well before training, unless they state a result that recurs in it."""
+    recurs = kind.lines[-1] > first
+    is_early = kind.lines < first - (_NEAR if recurs else 0)
+    if not is_early.any() or (kind.has_outcome and recurs):
+        return kind
+    first_kept = int(is_early.sum())
+    if len(kind) > first_kept + 2 and not any(column.sense.canonical for column in kind.columns):
+        gaps = np.diff(kind.lines[first_kept - 1 :])
+        is_early[first_kept - 1] = gaps[0] > 1.5 * np.median(gaps[1:])  # else in step with the later ones
+    if kind.has_own_epoch and (recurs or (not kind.layout.fields and "epoch" in kind.planned)):
+        return kind
+    is_baseline = any(column.split in ("eval", "test") and column.sense.canonical for column in kind.columns)
+    return kind.take(~is_early | (is_baseline & (kind.lines >= first - _NEAR)))
+
+
+def _is_closing_figure(column: Column, kind: Kind, spine: Ints) -> bool:
+    """A number stated after training that is no result, or that a tracker's summary repeats."""
+    is_after = kind.lines[0] >= spine[-1] and kind.counter is None and not kind.has_own_epoch
+    return is_after and (not column.sense.is_outcome or kind.layout.opening.startswith("wandb"))
+
+
+def take_closing_results(kinds: list[Kind]) -> dict[str, Scalar]:
+    """Results stated after training that have turned out to be of no evaluation are figures too."""
+    end = max((int(kind.lines[-1]) for kind in kinds if kind.is_proof), default=0)
+    figures: dict[str, Scalar] = {}
+    for kind in kinds:
+        if kind.lines[0] > end and kind.counter is None and not kind.has_own_epoch:
+            closing = [column for column in kind.columns if column.split in (None, "train")]
+            figures |= {column.name: float(column.points[-1]) for column in closing}
+            kind.columns = [column for column in kind.columns if column not in closing]
+    return figures
+
+
+def _is_measured(column: Column, kind: Kind, spine: Ints) -> bool:
+    """Whether a number on a line that proves nothing by itself is still a measurement of this run."""
+    meant = column.sense
+    is_counted = kind.has_own_epoch or kind.counter is not None
+    gaps = np.searchsorted(spine, kind.lines_with(column))
+    firsts = np.flatnonzero(np.diff(gaps, prepend=-1))
+    if meant.is_outcome:
+        is_known = bool(meant.canonical or meant.split)
+        return (column.is_real and (column.is_marked or is_known or len(gaps) > 1)) or (
+            column.is_marked and (bool(meant.canonical) or (meant.is_loss and len(firsts) > 2))
+        )
+    if len(kind.columns) > 24 and not kind.has_outcome:
+        return False  # the settings, printed again by a later launch
+    if meant.canonical:
+        return len(firsts) > 1 or is_counted or len(words_of(column.name)) > 2
+    if kind.has_outcome:
+        return column.is_marked or column.is_real or column.split is not None
+    if kind.layout.is_aside or len(firsts) < 3 - is_counted or len(gaps) > _MOST_PER_RECORD * len(firsts):
+        return False
+    is_labelled = (
+        column.is_marked
+        or (column.is_real and (is_counted or meant.split is not None))
+        or (meant.is_time and (is_counted or bool(column.unit)))
+    )
+    return is_labelled and _varies(column.points[firsts])

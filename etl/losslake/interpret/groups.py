@@ -1,0 +1,78 @@
+"""Group the logs that are read as one: the event files of a folder, say."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from losslake.formats.model import Log
+from losslake.interpret.timeline import Part, first_time, has_points
+
+_OPENING = 10
+"""Points compared, since launches with one seed share their first loss."""
+
+
+def groups_of(parts: Sequence[Part]) -> tuple[list[list[Part]], list[Part]]:
+    """The groups of parts to be read as one log each, and the settings that belong to none."""
+    by_key: dict[str | int, list[Part]] = defaultdict(list)
+    for at, part in enumerate(parts):
+        by_key[part.log.key or at].append(part)
+    groups, settings = [], []
+    for members in by_key.values():
+        told = [part for part in members if has_points(part.log)]
+        untold = [part for part in members if not has_points(part.log)]
+        if not told:
+            settings += untold
+        elif len(members) == 1:
+            groups.append(members)
+        else:
+            found = list(_trainings(told))
+            for part in untold:
+                _nearest(found, part).append(part)
+            groups += found
+    return groups, settings
+
+
+def _trainings(parts: list[Part]) -> Iterator[list[Part]]:
+    """Split files where a folder was used again: a later one starts a series afresh, with another value."""
+    times = [first_time(part.log) for part in parts]
+    if None in times:
+        yield sorted(parts, key=lambda part: -sum(len(block.position) for block in part.log.blocks))
+        return
+    group: list[Part] = []
+    opened: dict[object, dict[float, float]] = {}
+    for _, at in sorted(zip(times, range(len(parts)), strict=True)):
+        firsts = _first_points(parts[at].log)
+        again = [(first, opened[name]) for name, first in firsts.items() if name in opened]
+        is_afresh = sum(min(new) <= min(old) for new, old in again) > 0.6 * len(again)
+        if is_afresh and any(min(new) < min(old) or _differ(new, old) for new, old in again):
+            yield group
+            group, opened = [], {}
+        group.append(parts[at])
+        opened = firsts | opened
+    yield group
+
+
+def _differ(new: dict[float, float], old: dict[float, float]) -> bool:
+    return any(old.get(step, value) != value for step, value in new.items())
+
+
+def _first_points(log: Log) -> dict[object, dict[float, float]]:
+    firsts: dict[object, dict[float, float]] = {}
+    for block in log.blocks:
+        counter = block.epoch if block.step is None else block.step
+        for series in block.series:
+            if counter is not None and len(series.values) and series.split != "system":
+                steps = counter[:_OPENING] if series.rows is None else counter[series.rows[:_OPENING]]
+                points = dict(
+                    zip(steps.tolist(), np.nan_to_num(series.values[:_OPENING]).tolist(), strict=True)
+                )
+                firsts.setdefault((series.raw_name, series.split, series.dataset), points)
+    return firsts
+
+
+def _nearest(groups: list[list[Part]], part: Part) -> list[Part]:
+    """A file without points goes with the training that began next after it."""
+    began = part.log.started_at
+    later = [group for group in groups if began is not None and (first_time(group[0].log) or 0) >= began]
+    return later[0] if later else groups[-1]

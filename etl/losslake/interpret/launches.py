@@ -1,0 +1,190 @@
+"""Decide what it means when a counter returns to its start. Every format's records are cut by these rules.
+
+| And                                                         | Then                        |
+| ----------------------------------------------------------- | --------------------------- |
+| the loss is back at its opening level, or a banner repeats  | a new run                   |
+| the loss goes on                                            | the next pass over the data |
+| it is one last record, with the loss where it was           | a closing figure            |
+
+A return to a later step is a resume, which `restarts` deals with. In doubt both parts are kept as runs: a
+user can join two runs, but does not see points that were superseded.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from losslake.arrays import Floats, Ints, Mask, fill_forward, rises, typical_gap
+from losslake.formats.model import Problem
+from losslake.interpret.run import starts_late
+
+Verdict = Literal["run", "pass", "closing"]
+
+SETTINGS_BLOCK = 3
+"""So many repeated lines of the log's opening are more than the heading of a pass."""
+
+
+class Course(NamedTuple):
+    """The records of the series that marks progress."""
+
+    outer: Floats
+    """The epoch where there is one, else the step or the batch."""
+    inner: Floats | None
+    """The step or batch beside an epoch."""
+    role: Literal["epoch", "step", "batch"]
+    values: Floats
+
+    @property
+    def advances(self) -> Mask:
+        """Whether each record is further on than the one before."""
+        moves: Floats = np.diff(self.outer, prepend=-np.inf)
+        if self.inner is None:
+            return moves > 0
+        inner: Floats = np.diff(self.inner, prepend=-np.inf)
+        return (moves > 0) | ((inner > 0) & ((moves == 0) | is_global(self.inner, self.outer)))
+
+
+class Return(NamedTuple):
+    point: int
+    """The index of the first record after it."""
+    verdict: Verdict
+    is_narrow: bool = False
+
+
+def course_of(counters: Mapping[str, Floats], values: Floats) -> Course | None:
+    """`counters` hold one element for each value. None where nothing counts them."""
+    known = {
+        role: np.nan_to_num(fill_forward(column), nan=np.nanmin(column))
+        for role in ("epoch", "step", "batch")
+        if (column := counters.get(role)) is not None and np.isnan(column).mean() <= 0.5
+    }
+    inner = known.get("step", known.get("batch"))
+    if "epoch" in known:
+        return Course(known["epoch"], inner, "epoch", values)
+    return None if inner is None else Course(inner, None, "step" if "step" in known else "batch", values)
+
+
+def is_global(counter: Floats, epoch: Floats) -> bool:
+    """Whether a counter goes on rising from one epoch to the next."""
+    moves = np.diff(counter)[np.diff(np.floor(epoch)) > 0]
+    return len(moves) > 0 and bool((moves > 0).mean() >= 0.5)
+
+
+def judge(course: Course, banners: Ints | None = None, declared: str | None = None) -> list[Return]:
+    """`banners` counts, for each record, the lines of the log's opening that come again just above it."""
+    if declared == "resume" or rises(course.outer):
+        return []
+    banners = np.zeros(len(course.outer), np.int64) if banners is None else banners
+    candidates = _candidates(course, banners)
+    lengths = course.outer[candidates - 1]
+    is_even = len(candidates) > 1 and np.ptp(lengths) <= 0.05 * lengths.max()
+    found: list[Return] = []
+    begin = 0
+    for at, end in zip(candidates.tolist(), [*candidates[1:].tolist(), len(course.outer)], strict=False):
+        if not _is_at_start(course, begin, at, end):
+            continue
+        levels = _levels(course.values, begin, at, end)
+        if at == len(course.outer) - 1 > begin + 2 and not banners[at] and not levels.is_back:
+            found.append(Return(at, "closing"))
+        elif declared:
+            found.append(Return(at, "run" if declared == "run" else "pass"))
+        else:
+            found.append(Return(at, *_verdict(course.role, levels, int(banners[at]), bool(is_even))))
+        begin = at if found[-1].verdict == "run" else begin
+    return found
+
+
+def _candidates(course: Course, banners: Ints) -> Ints:
+    """Where the counters go back, other than as they do all the time."""
+    outer, inner = course.outer, course.inner
+    drops = -np.diff(outer, prepend=-np.inf)
+    is_still = ~course.advances
+    is_back = is_still & (drops > 0)
+    backs = np.flatnonzero(is_back)
+    # Ranks that write one file out of step go back a little, all the time.
+    if len(backs) > max(2, 0.03 * len(outer)) and np.median(drops[backs]) < np.ptp(outer) / 4:
+        is_back &= drops > 5 * np.median(drops[backs])
+    # One stray record, after which the count goes on as before.
+    is_back[2:-1] &= outer[3:] <= outer[1:-2]
+    if inner is not None:
+        falls = (drops == 0) & (np.diff(inner, prepend=-np.inf) < 0)
+        if (falls & (outer > outer.min())).sum() < 0.5 * max(len(np.unique(outer)) - 1, 1):
+            is_back |= falls  # otherwise each epoch has several loops
+    return np.flatnonzero(is_back | (is_still & (banners > 0)))
+
+
+def _is_at_start(course: Course, begin: int, at: int, end: int) -> bool:
+    """A return to a step that the launch had passed is a resume, unless the loss there says otherwise."""
+    is_at_start = True
+    for counter in (course.outer, course.inner):
+        if counter is None:
+            continue
+        new = counter[at:end]
+        gap = typical_gap(new) or typical_gap(counter[begin:at]) or (counter[begin] if len(new) == 1 else 0)
+        first = max(gap, 1) if (new[:50] % 1 == 0).all() else 1.5 * gap
+        if new[0] > counter[begin]:
+            same = np.flatnonzero(counter[begin:at] >= new[0])[:1] + begin
+            then, opening, now = (course.values[each] for each in (same, begin, at))
+            is_at_start &= new[0] <= first and not (np.abs(now - then) < np.abs(now - opening)).any()
+        else:
+            is_at_start &= new[0] <= first or not starts_late(counter[begin:at] if len(new) < 2 else new)
+    return bool(is_at_start)
+
+
+class _Levels(NamedTuple):
+    opening: float
+    before: float
+    after: float
+    noise: float
+    length: int
+    """The number of records before."""
+
+    @property
+    def is_flat(self) -> bool:
+        return not abs(self.before - self.opening) > 2 * self.noise
+
+    @property
+    def share(self) -> float:
+        """How far the loss has gone back: 0 is where it had got to, and 1 where it opened."""
+        return (self.after - self.before) / ((self.opening - self.before) or np.nan)
+
+    @property
+    def is_back(self) -> bool:
+        return self.share > 0.5
+
+
+def _levels(values: Floats, begin: int, at: int, end: int) -> _Levels:
+    span = int(np.clip(min(at - begin, 4 * (end - at)) // 8, 1, 10))
+    moves = np.abs(np.diff(values[max(begin, at - 200) : at], n=min(2, at - begin - 1)))
+    noise = float(np.median(moves)) / np.sqrt(span) / 2 if at - begin > 3 else 0.0
+    opening, before, after = (float(values[start : start + span].mean()) for start in (begin, at - span, at))
+    return _Levels(opening, before, after, noise, at - begin)
+
+
+def _verdict(role: str, levels: _Levels, banner: int, is_even: bool) -> tuple[Verdict, bool]:
+    """Batches start again as a matter of course, and epochs hardly ever, so the burden of proof differs."""
+    share = levels.share
+    if role == "epoch":
+        goes_on = levels.length > 2 and not levels.is_flat and -0.5 < share < 0.1
+        return ("pass", True) if goes_on and not banner else ("run", False)
+    if banner >= SETTINGS_BLOCK and not (is_even and share < 0.25):
+        return "run", False
+    if role == "batch":
+        is_back = levels.length > 5 and abs(levels.before - levels.opening) > 6 * levels.noise and share > 0.8
+        return ("run", True) if is_back and not is_even else ("pass", False)
+    if levels.is_flat or levels.length <= 2:
+        return ("pass" if is_even and not banner else "run"), levels.length > 2 and not banner
+    return ("pass" if -3 < share < 1 / 3 else "run"), 0.25 < share < 0.5
+
+
+def doubts(returns: list[Return], position: Ints) -> Iterator[Problem]:
+    """One warning for each verdict that was reached narrowly. `position` is that of each record."""
+    for verdict, taken, other in (("run", "a new run", "pass"), ("pass", "the same run going on", "run")):
+        narrow = [each.point for each in returns if each.is_narrow and each.verdict == verdict]
+        if narrow and (len(narrow) < 3 or 2 * len(narrow) > len(returns)):
+            message = (
+                f"the counter starts again here, which is narrowly taken for {taken}; "
+                f'if it is not, give this path restart = "{other}" in losslake.toml'
+            )
+            yield Problem("warning", message, int(position[narrow[0]]))

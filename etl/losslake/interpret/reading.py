@@ -1,0 +1,80 @@
+"""Read one file: choose its format, have that extract the records, and settle what their columns are."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from losslake.decode import Source
+from losslake.errors import LogError, NotALogError
+from losslake.formats import registry
+from losslake.formats.model import CERTAIN, Format, Log, Match
+from losslake.interpret.declared import Declared
+from losslake.interpret.frameworks import huggingface
+from losslake.interpret.tracks import settle_tracks
+
+Options = Mapping[str, Any]
+"""The keys of `losslake.toml` that say how to read a file."""
+
+
+class Read(NamedTuple):
+    format: Format
+    match: Match
+    logs: list[Log]
+    """Settled: all their records are in `blocks`."""
+    extracted: list[Log]
+    """As the format gave them. Without `printed`, `settle` needs nothing else of the file."""
+
+
+def forced_format(options: Options) -> Format | None:
+    if "pattern" in options:
+        from losslake.formats.text import pattern_format
+
+        return pattern_format(options["pattern"])
+    return registry.named(options["format"]) if "format" in options else None
+
+
+def read(source: Source, options: Options | None = None) -> Read:
+    """With the best format that finds a log or settings in it."""
+    forced = forced_format(options or {})
+    claims = [(forced, Match(CERTAIN, "losslake.toml says so"))] if forced else registry.matches(source)
+    for candidate, match in claims:
+        extracted = list(candidate.read(source))
+        if logs := settle(extracted, source.path, options):
+            return Read(candidate, match, logs, extracted)
+    if forced:
+        raise LogError(f"losslake.toml has it read as {forced.name}, which found nothing in it")
+    if not source.head:
+        raise NotALogError("it is empty")
+    raise NotALogError(
+        "it is binary, in no known format" if source.is_binary else "it holds no training metrics"
+    )
+
+
+@np.errstate(all="ignore")  # NaN and infinity are ordinary values here
+def settle(extracted: Iterable[Log], path: str, options: Options | None = None) -> list[Log]:
+    """Decide the role of each column. `extracted` is left as it is. May raise `NotALogError`."""
+    declared = Declared.of(options or {})
+    logs = [log for each in extracted for log in _settled(each, path, declared)]
+    for log in logs:
+        declared.on_log(log)
+    return logs
+
+
+def _settled(log: Log, path: str, declared: Declared) -> list[Log]:
+    """Most ingests meet few formats, so the larger stages are imported when first needed."""
+    if log.printed:
+        from losslake.interpret.console.reader import settle_console
+
+        return settle_console(log.printed, declared)
+    if log.tables and log.format in huggingface.FORMATS:
+        return [huggingface.settle_entries(log)]
+    if log.tables:
+        from losslake.interpret.tables import settle_tables
+
+        return settle_tables(log, path, declared)
+    if log.tracks:
+        return [settle_tracks(log)]
+    blocks = [replace(block, series=[replace(each) for each in block.series]) for block in log.blocks]
+    return [replace(log, blocks=blocks)]

@@ -1,0 +1,63 @@
+"""Choose the columns that count steps, epochs and batches."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from losslake.arrays import Floats
+from losslake.formats.records.columns import Records
+from losslake.vocabulary import Role, axis_of
+
+_ROW_NUMBER = re.compile(r"(?i)|unnamed: ?\d+|index|#")
+
+
+class Axes(NamedTuple):
+    step: str | None = None
+    epoch: str | None = None
+    batch: str | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in self if name is not None]
+
+
+def drop_row_numbers(records: Records) -> None:
+    """pandas writes its index as a first column without a name."""
+    for name in [name for name in records.numbers if _ROW_NUMBER.fullmatch(name)]:
+        records.pop(name)
+
+
+def choose_axes(records: Records) -> Axes:
+    """For each role the best name whose values count."""
+    candidates = [(axis, name) for name in records.numbers if (axis := axis_of(name))]
+    most = max((len(records.numbers[name].rows) for _, name in candidates), default=0)
+    candidates.sort(key=lambda pair: (2 * len(records.numbers[pair[1]].rows) < most, pair[0].rank))
+    chosen: dict[Role, str] = {}
+    for axis, name in candidates:
+        values = records.numbers[name].values
+        if axis.role in chosen or not _counts(values, is_sure=axis.is_sure, is_whole=axis.role != "epoch"):
+            continue
+        chosen[axis.role] = name
+    # A step that only repeats the epoch, or that never moves while the epoch does, adds nothing.
+    if "step" in chosen and "epoch" in chosen:
+        steps, epochs = (records.numbers[chosen[role]].values for role in ("step", "epoch"))
+        if np.ptp(steps) == 0 < np.ptp(epochs):
+            del chosen["step"]
+    if "batch" in chosen and len(chosen) == 1:
+        chosen["step"] = chosen.pop("batch")
+    return Axes(chosen.get("step"), chosen.get("epoch"), chosen.get("batch"))
+
+
+def _counts(values: Floats, *, is_sure: bool, is_whole: bool) -> bool:
+    values = values[np.isfinite(values)]
+    if not len(values) or values.min() < -1 or values.max() > 2**53:
+        return False
+    if is_whole and (values != np.floor(values)).any():
+        return False
+    gaps = np.diff(values)
+    rises, falls = int((gaps > 0).sum()), int((gaps < 0).sum())
+    if is_sure:
+        return True
+    # Under a name like `steps` or `epochs` may stand an episode's length, or a setting of each trial.
+    return len(values) == 1 or (rises > 0 and falls <= rises // 4 and (rises > 4 or rises == len(gaps)))

@@ -1,0 +1,125 @@
+"""Tell whether two runs agree on the points they share."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from losslake.arrays import Floats, Ints, Mask, typical_gap
+from losslake.interpret.run import Curve, Run
+
+
+class Overlap(NamedTuple):
+    step: Ints
+    is_same: Mask
+
+    @property
+    def first_conflict(self) -> int | None:
+        return None if self.is_same.all() else int(self.step[np.argmin(self.is_same)])
+
+
+def _rounding(values: Floats) -> float:
+    """Half the last decimal that the values show, allowing for float32."""
+    sample = values[:200][np.isfinite(values[:200])]
+    for decimals in range(2, 9):
+        if (
+            np.abs(np.round(sample, decimals) - sample) <= np.abs(sample) * (1e-7 if decimals < 5 else 0)
+        ).all():
+            return 0.51 * 10.0**-decimals
+    return 0.0
+
+
+def same_values(left: Floats, right: Floats, is_one_format: bool = False) -> Mask:
+    """Equal, or between formats equal once rounded as the coarser one is (to four digits at worst)."""
+    is_same: Mask = (left == right) | (np.isnan(left) & np.isnan(right))
+    if is_one_format or is_same.all():
+        return is_same
+    slack = np.maximum(max(_rounding(left), _rounding(right)), 5.1e-4 * np.abs(left))
+    return is_same | (np.isfinite(left) & (np.abs(left - right) <= slack))
+
+
+def overlap(left: Curve, right: Curve, is_one_format: bool = False) -> Overlap:
+    if len(right) <= len(left) and np.array_equal(left.step[: len(right)], right.step):
+        return Overlap(right.step, same_values(left.value[: len(right)], right.value, is_one_format))
+    step, ours, theirs = np.intersect1d(left.step, right.step, return_indices=True)
+    return Overlap(step, same_values(left.value[ours], right.value[theirs], is_one_format))
+
+
+def witnesses(left: Run, right: Run) -> list[tuple[Curve, Curve]]:
+    """The series by which two runs can be compared: their losses, else one lead that both have."""
+    theirs = {curve.key: curve for curve in right.curves}
+    pairs = [(curve, theirs[curve.key]) for curve in left.curves if curve.key in theirs]
+    if losses := [pair for pair in pairs if pair[0].metric == "loss"]:
+        return sorted(losses, key=lambda pair: pair[0].split != "train")[:1]
+    leads = (left.lead.key, right.lead.key)
+    return [pair for pair in pairs if pair[0].key in leads and pair[0].metric not in ("lr", "epoch")][:1]
+
+
+def shared(left: Run, right: Run) -> Overlap:
+    for ours, theirs in witnesses(left, right):
+        return overlap(ours, theirs, left.format == right.format)
+    return Overlap(np.empty(0, np.int64), np.empty(0, bool))
+
+
+def launched_apart(left: Run, right: Run) -> bool:
+    """Two launches with one seed give the same losses, at different times."""
+    return left.format == right.format and any(
+        ours.step[0] == theirs.step[0] and abs(ours.axis("logged_at")[0] - theirs.axis("logged_at")[0]) > 5
+        for ours, theirs in witnesses(left, right)
+    )
+
+
+def align(main: Run, other: Run, least: int) -> Run | None:
+    """`other` on the steps of `main`, if they agree on `least` points or more and differ on none.
+
+    Two formats may count from 0 and from 1, or one may not count at all, so they are also compared
+    a step apart and in order. A console capture can garble a line, so they may differ in 1 of 50.
+    """
+    is_one_format = main.format == other.format
+    for ours, theirs in witnesses(main, other):
+        for shift in (0,) if is_one_format else (0, 1, -1):
+            found = overlap(ours, replace(theirs, step=theirs.step + shift), is_one_format)
+            if (
+                len(found.step) >= least
+                and (~found.is_same).sum() <= (not is_one_format) * len(found.step) // 50
+            ):
+                return other if shift == 0 else _restepped(other, theirs.step, theirs.step + shift, main)
+        count = min(len(ours), len(theirs))
+        is_comparable = not is_one_format and count >= max(least, 2) and np.ptp(ours.value[:count]) != 0
+        if is_comparable and same_values(ours.value[:count], theirs.value[:count]).all():
+            return _restepped(other, theirs.step[:count], ours.step[:count], main)
+    return None
+
+
+def _restepped(run: Run, old: Ints, new: Ints, like: Run) -> Run:
+    pace = (typical_gap(new) or 1) / (typical_gap(old) or 1)
+
+    def moved(step: Ints) -> Ints:
+        beyond = np.maximum(step - old[-1], 0) + np.minimum(step - old[0], 0)
+        return np.array(np.maximum(np.rint(np.interp(step, old, new) + beyond * pace), 0), np.int64)
+
+    return replace(
+        run,
+        step_basis=like.step_basis,
+        planned_steps=run.planned_steps if pace == 1 else None,
+        curves=[replace(curve, step=moved(curve.step)) for curve in run.curves],
+        superseded=[replace(curve, step=moved(curve.step)) for curve in run.superseded],
+        events=[
+            e if e.step is None else e._replace(step=int(moved(np.array([e.step]))[0])) for e in run.events
+        ],
+    )
+
+
+def is_among(curve: Curve, others: list[Curve], is_one_format: bool = True) -> Mask:
+    """Which of a curve's points one of `others` holds too: the same series, step and value."""
+    found = np.zeros(len(curve), bool)
+    for other in others:
+        if other.key == curve.key:
+            # Replayed points can share a step, so look at each of those at the step in turn.
+            order = np.argsort(other.step, kind="stable")
+            steps, values = other.step[order], other.value[order]
+            first, last = np.searchsorted(steps, curve.step), np.searchsorted(steps, curve.step, side="right")
+            for nth in range(int((last - first).max(initial=0))):
+                at = np.minimum(first + nth, len(steps) - 1)
+                found |= (first + nth < last) & same_values(curve.value, values[at], is_one_format)
+    return found

@@ -1,0 +1,146 @@
+"""Join the files of a job that was resumed."""
+
+import numpy as np
+
+from losslake.arrays import typical_gap
+from losslake.interpret.run import Curve, Run, RunEvent, add_curve, starts_late
+from losslake.runs.agreement import is_among, witnesses
+from losslake.runs.merge import add_facts, shift_clock, token_count
+
+
+def continues(earlier: Run, later: Run) -> bool:
+    """Whether `later` picks up where `earlier` had been.
+
+    1. slurm-1.out reaches step 520, and slurm-2.out begins at step 510, not at the start.
+    2. Its loss there is close to the first file's, and none of the main settings differ.
+    3. Where both have timestamps, it begins after the first one ends.
+    4. It is no branch: the first had not finished, nor, with no timestamps, gone twice as far.
+    This misfires for a new experiment started from another's checkpoint with its step count kept.
+    """
+    pairs = witnesses(earlier, later)
+    if earlier.format != later.format or earlier.step_basis != later.step_basis or not pairs:
+        return False
+    old, new = pairs[0]
+    gap = max(typical_gap(old.step), typical_gap(new.step), 1)
+    is_late = starts_late(new.step) or new.step[0] > old.step[0] + 2 * gap
+    if (
+        later.step_basis == "ordinal"
+        or not is_late
+        or not old.step[0] < new.step[0] <= old.step[-1] + 2 * gap
+    ):
+        return False
+    wait = np.fmin.reduce(new.axis("logged_at")) - np.fmax.reduce(old.axis("logged_at"))
+    replayed = old.step[-1] - new.step[0]
+    is_branch = (earlier.status == "finished" and replayed > 2 * gap) or (
+        np.isnan(wait) and 2 * replayed > old.step[-1]
+    )
+    is_named_apart = earlier.label and later.label and earlier.label != later.label
+    is_other = is_named_apart or earlier.file_ids & later.file_ids
+    return not (wait < -1 or is_branch or is_other or settings_differ(earlier, later)) and is_level(old, new)
+
+
+def is_level(old: Curve, new: Curve, leeway: float = 0.1) -> bool:
+    """Whether `new` begins at about the values that `old` has around that step."""
+    at = int(np.searchsorted(old.step, new.step[0]))
+    near, first = old.value[max(at - 5, 0) : at + 5], new.value[:3]
+    near, first = near[np.isfinite(near)], first[np.isfinite(first)]
+    if not len(near) or not len(first):
+        return False
+    slack = 5 * leeway * np.ptp(near) + leeway * np.abs(near).mean()
+    return bool(near.min() - slack <= np.median(first) <= near.max() + slack)
+
+
+def settings_differ(left: Run, right: Run) -> bool:
+    """Whether two runs state different values for a setting that a resumed job would keep."""
+    theirs = right.nearby | right.params
+    return any(
+        name.lower().rsplit(".", 1)[-1].replace("-", "_") in ("lr", "learning_rate", "learn_rate", "seed")
+        and str(theirs.get(name, value)) != str(value)
+        for name, value in (left.nearby | left.params).items()
+    )
+
+
+def supersede_from(run: Run, step: int) -> None:
+    """Hardware readings are never replayed."""
+    masks = [(curve, (curve.step >= step) & (curve.split != "system")) for curve in run.curves]
+    for curve, is_replayed in masks:
+        add_curve(run.superseded, curve.take(is_replayed))
+    run.curves = [curve.take(~is_replayed) for curve, is_replayed in masks if not is_replayed.all()]
+
+
+def join(earlier: Run, later: Run) -> Run:
+    """One run in which `later` stands from its first step on. Both are used up."""
+    first = later.lead
+    cut = int(first.step[0])
+    # A log that only lost its head repeats the earlier one's lines: no step was run twice.
+    is_resumed = not (is_among(first, earlier.curves) & _at_same_time(earlier, later)).any()
+    _carry_clock(earlier, later, is_resumed)
+    _carry_tokens(earlier, later)
+    reached, kept = earlier.last_step, earlier.lead.step[earlier.lead.step < cut]
+    restated = {curve.key: curve.step for curve in later.curves}
+    for curve in earlier.superseded:
+        add_curve(later.superseded, curve if is_resumed else curve.take(~is_among(curve, later.superseded)))
+    for curve in earlier.curves:
+        is_replayed = (curve.step >= cut) & (curve.split != "system") & is_resumed
+        is_restated = np.isin(curve.step, restated.get(curve.key, []))
+        if is_resumed:
+            add_curve(later.superseded, curve.take(is_replayed | is_restated))
+        add_curve(later.curves, curve.take(~(is_replayed | is_restated)))
+    if is_resumed:
+        stamp, elapsed = (float(first.axis(name)[0]) for name in ("logged_at", "elapsed"))
+        resume = RunEvent(
+            "resume",
+            int(kept[-1]) if len(kept) else None,
+            None if np.isnan(stamp) else stamp,
+            None if np.isnan(elapsed) else elapsed,
+            f"went on at step {cut:,} after reaching {reached:,}",
+            int(first.file_id[0]),
+            int(first.position[0]),
+        )
+        is_launch = [e.kind in ("start", "resume") and (e.step or 0) <= cut for e in later.events]
+        later.events = [resume] + [e for e, drop in zip(later.events, is_launch, strict=True) if not drop]
+    later.run_id, later.name = earlier.run_id, earlier.name
+    later.path, later.start_step = earlier.path, earlier.start_step
+    later.started_at = earlier.started_at or later.started_at
+    later.time_note = later.time_note or earlier.time_note
+    add_facts(later, earlier)
+    return later
+
+
+def _at_same_time(earlier: Run, later: Run) -> bool:
+    """Whether the later run begins within the earlier one, which without timestamps only one file can."""
+    began, ended = later.lead.axis("logged_at")[0], np.fmax.reduce(earlier.lead.axis("logged_at"))
+    return earlier.path == later.path if np.isnan(began - ended) else bool(began <= ended)
+
+
+def _carry_clock(earlier: Run, later: Run, is_resumed: bool) -> None:
+    old, new = earlier.lead, later.lead
+    if not is_resumed:
+        at = min(int(np.searchsorted(old.step, new.step[0])), len(old) - 1)
+        shift_clock(later, float(old.axis("elapsed")[at] - new.axis("elapsed")[0]))
+    elif later.time_note == earlier.time_note == "timestamps" and earlier.started_at and later.started_at:
+        shift_clock(later, later.started_at - earlier.started_at)
+    else:
+        ends = [np.fmax.reduce(curve.axis("elapsed")) for curve in (*earlier.curves, *earlier.superseded)]
+        end, clock = float(np.fmax.reduce(ends)), new.axis("elapsed")
+        # Some trainers save their clock with the checkpoint, so it goes on from there.
+        saved = old.axis("elapsed")[max(int(np.searchsorted(old.step, new.step[0])) - 1, 0)]
+        has_gone_on = 3 * typical_gap(clock) < saved < clock[0] < 1.5 * saved
+        shift_clock(later, end - saved if has_gone_on else end)
+
+
+def _carry_tokens(earlier: Run, later: Run) -> None:
+    """A count that began again, or had to guess at the steps before it, goes on from the earlier one."""
+    old, new = token_count(earlier), token_count(later)
+    if old is None:
+        return
+    if new is not None:
+        at = max(int(np.searchsorted(old.step, new.step[0])) - 1, 0)
+        if new.basis != "estimated" and new.tokens[0] > old.tokens[at]:
+            return
+        pace = (new.tokens[-1] - new.tokens[0]) / max(new.step[-1] - new.step[0], 1)
+        first = old.tokens[at] + pace * (new.step[0] - old.step[at])
+        shift = first - new.tokens[0] if new.basis == "estimated" else old.tokens[at]
+        for curve in (*later.curves, *later.superseded):
+            curve.tokens = curve.axis("tokens") + shift
+    later.token_basis, later.token_note, later.token_unit = old.basis, old.note, earlier.token_unit
