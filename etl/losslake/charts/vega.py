@@ -92,6 +92,13 @@ def _spec(figure: Figure, width: int, height: int) -> Json:
             }
         ],
     }
+    if not lines:  # Vega gives a legend without entries an infinite size, so the caption stands alone
+        del spec["legends"]
+        caption = {"text": figure.caption, "orient": "bottom", "anchor": "start", "offset": 14}
+        caption |= {"fontSize": 11, "fontWeight": "normal", "color": _MUTED}
+        spec["marks"] = [
+            {"type": "group", "layout": spec.pop("layout"), "marks": spec["marks"], "title": caption}
+        ]
     if figure.title:
         spec["title"] = {"text": figure.title, "anchor": "start", "fontSize": 17, "color": _INK, "offset": 14}
     return spec
