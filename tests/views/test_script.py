@@ -111,6 +111,21 @@ def test_a_filter_on_a_run_reaches_every_scan(lake, condition):
         assert max(scanned) <= 12, name
 
 
+@pytest.mark.parametrize(
+    "condition",
+    [
+        *("run_id = 'id-small'", "name = 'small'", "name in ('small', 'absent')", "starts_with(name, 'sm')"),
+        *("run_group = 'few'", "metric = 'lr'", "split = 'eval'", "step = 2"),
+    ],
+)
+def test_a_filter_on_points_reaches_the_scan(lake, condition):
+    for name, group, length in (("large", "many", 200), ("small", "few", 3), ("vast", "many", 200)):
+        lake.run(name, run_group=group).series("loss", [1.0] * length).series("lr", [0.1])
+        lake.series("loss", [1.0], split="eval")
+    plan = lake.one(f"explain (analyze, format json) from points where {condition}")[1]
+    assert _rows_scanned(json.loads(plan)) == [len(lake.rows(f"from points where {condition}"))]
+
+
 def test_a_wrong_axis_is_named(lake):
     lake.run("a", seed_group="g").series("loss", [1.0])
     with pytest.raises(duckdb.Error, match="the axis must be"):
