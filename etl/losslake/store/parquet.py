@@ -10,6 +10,7 @@ import xxhash
 
 from losslake.errors import WarehouseError
 from losslake.store.layout import StoredFile
+from losslake.store.sharing import make_folder, share
 
 POINT_TABLES = ("metrics", "superseded")
 ROW_GROUP = 122_880
@@ -41,8 +42,9 @@ def write(table: pa.Table, root: Path, folder: str, shard: str, run_id: str | No
     pq.write_table(table, sink, ROW_GROUP, compression="zstd", store_schema=False, **options)
     data = sink.getvalue()
     path = f"{folder}/{new_name()}.parquet"
-    (root / folder).mkdir(parents=True, exist_ok=True)
+    make_folder(root / folder)
     with open(root / path, "xb") as stream:
+        share(root / path)
         stream.write(data)
         stream.flush()
         os.fsync(stream.fileno())

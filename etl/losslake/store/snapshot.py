@@ -8,6 +8,7 @@ from pathlib import Path
 
 from losslake.errors import WarehouseError
 from losslake.store.layout import CURRENT, MANIFEST, SNAPSHOTS, VIEWS, Manifest, PathLike, warehouse_path
+from losslake.store.sharing import share
 
 
 def numbered(root: Path) -> list[Path]:
@@ -75,5 +76,6 @@ def refresh_views(folder: Path) -> str:
         if not (folder / VIEWS).exists() or (folder / VIEWS).read_bytes() != text.encode():
             scratch = folder / f".{VIEWS}.{os.urandom(6).hex()}"
             scratch.write_bytes(text.encode())
+            share(scratch)
             scratch.replace(folder / VIEWS)
     return text

@@ -23,6 +23,7 @@ from losslake.store.layout import (
     StoredFile,
     sync,
 )
+from losslake.store.sharing import make_folder, share
 from losslake.store.views import script
 
 GRACE_SECONDS = 3600
@@ -55,10 +56,26 @@ class Writer:
         )
         shutil.rmtree(root / STAGING, ignore_errors=True)
         self.staging = root / STAGING / parquet.new_name()
-        self.staging.mkdir(parents=True)
-        (root / SNAPSHOTS).mkdir(exist_ok=True)
+        make_folder(self.staging)
+        make_folder(root / SNAPSHOTS)
+        if not (root / CURRENT).is_symlink():
+            self._require_links()
         if found:
             self._recover(found)
+
+    def _require_links(self) -> None:
+        """Found out before any log is read, not at the first commit."""
+        trial = self.staging / CURRENT
+        try:
+            trial.symlink_to(SNAPSHOTS)
+        except OSError as error:
+            if error.errno not in _NO_LINKS:
+                raise
+            raise WarehouseError(
+                f"cannot write to {self.root}: its file system allows no symbolic links, and a commit needs "
+                "one. Give --warehouse a folder on another file system; the logs can stay where they are"
+            ) from error
+        trial.unlink()
 
     def _numbered(self, number: int) -> Path:
         return self.root / SNAPSHOTS / f"{number:06}"
@@ -96,11 +113,13 @@ class Writer:
         draft, final = self.staging / "snapshot", self._numbered(manifest.number)
         folders = {draft / file.path.rpartition("/")[0] for file in manifest.files}
         for folder in folders:
-            folder.mkdir(parents=True, exist_ok=True)
+            make_folder(folder)
         for root, file in files:
             link_or_copy(root / file.path, draft / file.path)
         (draft / VIEWS).write_bytes(script(str(final)).encode())
         (draft / MANIFEST).write_text(manifest.to_json())
+        share(draft / VIEWS)
+        share(draft / MANIFEST)
         for path in (draft / VIEWS, draft / MANIFEST, *folders, draft / "metrics", draft):
             sync(path)
         draft.rename(final)
@@ -147,6 +166,7 @@ def link_or_copy(source: Path, target: Path) -> None:
         if error.errno not in _NO_LINKS:
             raise
         shutil.copyfile(source, target)
+        share(target)
         sync(target)
 
 
@@ -160,7 +180,7 @@ def _claim(root: Path) -> None:
         raise WarehouseError(
             f"{root} holds other files and is no warehouse; give --warehouse a new or empty folder"
         )
-    root.mkdir(parents=True, exist_ok=True)
+    make_folder(root)
 
 
 @contextlib.contextmanager
@@ -171,6 +191,7 @@ def writing(root: Path, on_wait: Callable[[str], None]) -> Iterator[Writer]:
         descriptor = os.open(root / MARKER, os.O_RDWR | os.O_CREAT, 0o666)
         _held.add(descriptor)
         try:
+            share(root / MARKER)
             try:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
