@@ -2,8 +2,9 @@
 
 import difflib
 import os
+import re
 import weakref
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,19 +30,34 @@ def connect(
     warehouse: PathLike | None = None, *, views: Iterable[PathLike] = ()
 ) -> "duckdb.DuckDBPyConnection":
     """An in-memory DuckDB connection with every table, view and macro, and the `.sql` files in `views`."""
+    return _opener(Snapshot(warehouse), views)()
+
+
+def _opener(snapshot: Snapshot, views: Iterable[PathLike]) -> Callable[[], "duckdb.DuckDBPyConnection"]:
+    """Gives connections that are all alike, though the warehouse or the user's files change meanwhile."""
     import duckdb
 
-    snapshot = Snapshot(warehouse)
-    connection = duckdb.connect()
-    weakref.finalize(connection, lambda held: held.close(), snapshot)
-    connection.execute("set enable_progress_bar = false")
-    connection.execute(refresh_views(snapshot.folder))
+    from losslake import engine
+
+    ours, theirs = refresh_views(snapshot.folder), []
     for file in user_views(snapshot, views):
         try:
-            connection.execute(file.read_text(encoding="utf-8-sig"))
-        except (duckdb.Error, UnicodeDecodeError) as error:
+            theirs.append((file, file.read_text(encoding="utf-8-sig")))
+        except UnicodeDecodeError as error:
             raise LosslakeError(f"{file}: {error}") from error
-    return connection
+
+    def open_one() -> duckdb.DuckDBPyConnection:
+        connection = engine.start()
+        weakref.finalize(connection, lambda held: None, snapshot)  # the snapshot stays while it lives
+        connection.execute(ours)
+        for file, text in theirs:
+            try:
+                connection.execute(text)
+            except duckdb.Error as error:
+                raise LosslakeError(f"{file}: {error}") from error
+        return connection
+
+    return open_one
 
 
 def sql(query: str, warehouse: PathLike | None = None, *, views: Iterable[PathLike] = ()) -> "pl.DataFrame":
@@ -52,24 +68,52 @@ def sql(query: str, warehouse: PathLike | None = None, *, views: Iterable[PathLi
 
 
 def scan(name: str, warehouse: PathLike | None = None, *, views: Iterable[PathLike] = ()) -> "pl.LazyFrame":
-    """A table, which Polars reads by itself, or a view, which DuckDB computes when it is collected."""
+    """A table, a view, or a call of a macro such as `loss_at_tokens(5e8)`.
+
+    Polars reads a table by itself. DuckDB computes the others each time that they are collected.
+    """
     from losslake.store.schema import TABLES
-    from losslake.store.views import identifier
 
     if name in TABLES:
         snapshot = Snapshot(warehouse)
         # The plan holds this function, and so the snapshot, for as long as any frame built on it lives.
         return scan_table(snapshot, name).pipe_with_schema(lambda frame, _, held=snapshot: frame)  # type: ignore[misc]
-    connection = connect(warehouse, views=views)
+    import duckdb
+
+    from losslake.lazy import Connections, lazy_frame
+
+    connections = Connections(_opener(Snapshot(warehouse), views))
+    try:
+        with connections.borrowed() as connection:
+            query = _query_for(connection, name)
+        return lazy_frame(connections, query, name)
+    except duckdb.Error as error:
+        raise UsageError(f"cannot scan {name!r}: {error}") from error
+
+
+def _query_for(connection: "duckdb.DuckDBPyConnection", name: str) -> str:
+    from losslake.store.views import identifier
+
     known = [
         row[0] for row in connection.sql("select view_name from duckdb_views() where not internal").fetchall()
     ]
-    if name not in known:
-        close = difflib.get_close_matches(name, known, 1)
-        hint = f"did you mean {close[0]!r}?" if close else f"there are {', '.join(sorted(known))}"
-        raise UsageError(f"there is no table or view {name!r}; {hint}")
-    frame: pl.LazyFrame = connection.sql(f"from {identifier(name)}").pl(lazy=True)
-    return frame
+    if name in known:
+        return f"from {identifier(name)}"
+    if re.match(r"\s*\w+\s*\(", name):
+        if len(connection.extract_statements(f"from {name}")) > 1:
+            raise UsageError(f"cannot scan {name!r}: give one call of a macro, such as loss_at_tokens(5e8)")
+        return f"from {name}"
+    macros = connection.sql(
+        "select function_name, parameters from duckdb_functions() "
+        "where function_type = 'table_macro' and not internal"
+    ).fetchall()
+    calls = {macro: f"{macro}({', '.join(parameters)})" for macro, parameters in macros}
+    if name in calls:
+        raise UsageError(f"{name} is a macro, so give its arguments: {calls[name]}")
+    spellings = calls | {view: view for view in known}
+    close = difflib.get_close_matches(name, spellings, 1)
+    hint = f"did you mean {spellings[close[0]]!r}?" if close else f"there are {', '.join(sorted(known))}"
+    raise UsageError(f"there is no table or view {name!r}; {hint}")
 
 
 def scan_table(snapshot: Snapshot, name: str) -> "pl.LazyFrame":

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from losslake.errors import WarehouseError
 from losslake.store import parquet, shard
 from losslake.store.layout import PathLike, StoredFile
+from losslake.store.sharing import make_folder
 from losslake.store.snapshot import Snapshot
 from losslake.store.transaction import link_or_copy, writing
 
@@ -83,12 +84,10 @@ def _some(names: list[str]) -> str:
 
 
 def _broken_keys(snapshot: Snapshot) -> Iterator[Fault]:
-    import duckdb
-
+    from losslake import engine
     from losslake.store.views import script
 
-    with duckdb.connect() as connection:
-        connection.execute("set enable_progress_bar = false")
+    with engine.start() as connection:
         connection.execute(script(str(snapshot.folder)))
         for rule, query in _RULES.items():
             if run_ids := [row[0] for row in connection.sql(query).fetchall()]:
@@ -105,7 +104,7 @@ def _repair(root: Path, on_wait: Callable[[str], None]) -> None:
         for file in writer.manifest.files:
             target = root / "damaged" / file.path
             if file.shard in lost and (writer.folder / file.path).exists() and not target.exists():
-                target.parent.mkdir(parents=True, exist_ok=True)
+                make_folder(target.parent)
                 link_or_copy(writer.folder / file.path, target)
         if shard.EMPTY in lost:
             files += [(writer.staging, file) for file in shard.empty_shard(writer.staging)]
