@@ -11,9 +11,11 @@ from losslake.config import FILE_NAME
 from losslake.store.layout import MARKER
 
 # Folders of code and caches, which are large and hold no runs. A folder named outright is still read.
-_IGNORED = {".git", ".hg", ".svn", "__pycache__", "node_modules", "site-packages", ".ipynb_checkpoints"}
-_IGNORED |= {".trash", ".mypy_cache", ".ruff_cache", ".pytest_cache", "__MACOSX"}
-_FOREIGN_MARKS = {MARKER, "pyvenv.cfg", "conda-meta"}
+IGNORED = {".git", ".hg", ".svn", "__pycache__", "node_modules", "site-packages", ".ipynb_checkpoints"}
+IGNORED |= {".trash", ".mypy_cache", ".ruff_cache", ".pytest_cache", "__MACOSX"}
+FOREIGN_MARKS = {MARKER, "pyvenv.cfg", "conda-meta"}
+_SQLITE_PAGE = 512
+"""The size of every SQLite database is a multiple of this."""
 
 
 class Entry(NamedTuple):
@@ -23,6 +25,8 @@ class Entry(NamedTuple):
     stamp: str
     location: str
     """What to open."""
+    has_size: bool = True
+    """False where a server does not tell it. `size` then means nothing until the file is opened."""
 
 
 @dataclass
@@ -55,13 +59,32 @@ def is_url(path: str) -> bool:
     return "://" in path
 
 
+def is_web(path: str) -> bool:
+    return path.startswith(("http://", "https://"))
+
+
 def as_text(location: str) -> str:
     """A name with bytes that are not UTF-8 is stored with them spelt out, as in `\\xff`."""
     return location if location.isascii() else os.fsencode(location).decode("utf-8", "backslashreplace")
 
 
 def entry_for(location: str, status: os.stat_result) -> Entry:
-    return Entry(as_text(location), status.st_size, f"{status.st_mtime_ns}:{status.st_ctime_ns}", location)
+    stamp = f"{status.st_mtime_ns}:{status.st_ctime_ns}"
+    if status.st_size % _SQLITE_PAGE == 0:  # which spares nearly every other file a second look
+        stamp += _write_ahead_stamp(location)
+    return Entry(as_text(location), status.st_size, stamp, location)
+
+
+def _write_ahead_stamp(location: str) -> str:
+    """A SQLite database in WAL mode grows in a file beside it, while its own size and times stand still.
+
+    That file's ctime is left out, since SQLite sets its owner when root so much as reads the database.
+    """
+    try:
+        status = os.stat(f"{os.path.realpath(location)}-wal")
+    except OSError:
+        return ""
+    return f"+{status.st_size}:{status.st_mtime_ns}" if status.st_size else ""
 
 
 def look_up(path: str) -> Entry | None:
@@ -78,9 +101,9 @@ def find(paths: Iterable[str], storage_options: Mapping[str, Any]) -> Listing:
     for path in paths:
         path = path.removeprefix("file://")
         if is_url(path):
-            from losslake.discover.remote import list_objects
+            from losslake.discover.remote import list_url
 
-            list_objects(path, storage_options, listing)
+            list_url(path, storage_options, listing)
         else:
             walk.start(os.path.abspath(path), listing)
     walk.follow_links(listing)
@@ -132,7 +155,7 @@ class _Walk:
                     f"the folder cannot be listed: {str(error.strerror).lower()}"
                 )
                 continue
-            if _FOREIGN_MARKS.isdisjoint(child.name for child in children):
+            if FOREIGN_MARKS.isdisjoint(child.name for child in children):
                 waiting += [child.path for child in children if self._visit(child, listing)]
 
     def _visit(self, child: os.DirEntry[str], listing: Listing) -> bool:
@@ -141,7 +164,7 @@ class _Walk:
             if child.is_symlink():
                 self._links.append(child.path)
             elif child.is_dir():
-                return child.name not in _IGNORED
+                return child.name not in IGNORED
             elif child.is_file():
                 status = child.stat()
                 self._is_new(status)

@@ -104,7 +104,7 @@ class _Search:
                 (entry := self._planner.present(row.path)) is None
                 and (not is_url(row.path) or row.path.startswith(roots))
             )
-            or (entry is not None and entry.size < row.size)
+            or (entry is not None and entry.has_size and entry.size < row.size)
             for row in self._planner.catalog.by_run[run.run_id]
             if row.outcome != "settings"
         )

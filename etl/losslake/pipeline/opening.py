@@ -4,12 +4,15 @@ import io
 import os
 import stat
 from collections.abc import Iterable, Mapping
-from typing import Any, BinaryIO, cast
+from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
 import xxhash
 
-from losslake.discover.listing import Entry, entry_for, is_url
+from losslake.discover.listing import Entry, entry_for, is_url, is_web
 from losslake.limits import MIB
+
+if TYPE_CHECKING:
+    from losslake.discover.download import Download
 
 WHOLE_BYTES = 4 * MIB
 """A file up to this size is read in one go. A larger one may be dismissed by its head."""
@@ -23,6 +26,7 @@ class Opened:
         self._options, self._descriptor = options, -1
         self._digests: dict[int, str] = {}
         self._data: bytes | None = None
+        self._download: Download | None = None
         if not is_url(entry.location):
             # A pipe put in the file's place since it was listed must not block.
             self._descriptor = os.open(entry.location, os.O_RDONLY | os.O_NONBLOCK)
@@ -31,6 +35,8 @@ class Opened:
                 self.close()
                 raise FileNotFoundError(entry.location)
             entry = entry_for(entry.location, status)
+        elif is_web(entry.location) or not entry.has_size:
+            entry = self._start_download(entry)
         self.entry = entry
         if entry.size <= WHOLE_BYTES:
             try:
@@ -40,7 +46,19 @@ class Opened:
             self.entry = entry._replace(size=len(self._data))
         self._marks = sorted({size for size in (*prefixes, entry.size) if size <= entry.size})
 
+    def _start_download(self, entry: Entry) -> Entry:
+        from losslake.discover.download import Download
+
+        self._download = Download(entry, self._options)
+        try:
+            return entry if entry.has_size else entry._replace(size=self._download.size(), has_size=True)
+        except OSError:
+            self.close()
+            raise
+
     def close(self) -> None:
+        if self._download:
+            self._download.close()
         if self._descriptor >= 0:
             os.close(self._descriptor)
             self._descriptor = -1
@@ -48,6 +66,8 @@ class Opened:
     def _read(self, start: int, count: int) -> bytes:
         if self._descriptor >= 0:
             return os.pread(self._descriptor, count, start)
+        if self._download:
+            return self._download.read(start, count)
         from losslake.discover.remote import fetch
 
         return fetch(self.entry, self._options, start, start + count)

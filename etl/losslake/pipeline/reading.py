@@ -43,7 +43,7 @@ class Reading:
         self.problems = [Problem("error", cause, position)]
 
     def row(self, run_id: str | None, reader: str) -> FileRow:
-        path, size, stamp, _ = self.entry
+        path, size, stamp, *_ = self.entry
         return FileRow(
             self.file_id,
             path,
@@ -74,8 +74,8 @@ def contained(readings: Iterable[Reading]) -> Iterator[None]:
     except LosslakeError:
         raise
     except OSError as error:
-        cause = f"it cannot be read: {error.strerror or error}"
-        may_pass = not isinstance(error, PermissionError)
+        # A refusal may pass too: the next ingest can be that of the log's owner.
+        cause, may_pass = f"it cannot be read: {error.strerror or error}", True
     except MemoryError:
         cause, may_pass = "there was not enough memory to read it", True
     except Exception as error:  # a fault in one reader, or in a plugin, must not stop the other logs

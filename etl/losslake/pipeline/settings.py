@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,7 @@ def gather(
         if (entry := look_up(os.path.abspath(given))) is None:
             raise UsageError(f"there is no settings file {given}")
         entries.append(entry)
-    texts = {entry.path: _text(entry, storage_options) for entry in entries}
+    texts = {entry.path: _text(entry, storage_options, remembered) for entry in entries}
     for path, text in remembered.items():
         rules = [] if path in texts else Config({path: text}).rules
         if rules and not any(rule.paths.match(each) for rule in rules for each in listing.entries):
@@ -47,10 +48,13 @@ def gather(
     return config
 
 
-def _text(entry: Entry, storage_options: Mapping[str, Any]) -> str:
-    if entry.size > SETTINGS_BYTES:
-        raise UsageError(f"{entry.path} is over {SETTINGS_BYTES:,} bytes, the limit")
+def _text(entry: Entry, storage_options: Mapping[str, Any], remembered: Mapping[str, str]) -> str:
     try:
-        return Opened(entry, storage_options).stream().read().decode("utf-8-sig")
+        with closing(Opened(entry, storage_options)) as opened:
+            if opened.entry.size > SETTINGS_BYTES:
+                raise UsageError(f"{entry.path} is over {SETTINGS_BYTES:,} bytes, the limit")
+            return opened.stream().read().decode("utf-8-sig")
     except (OSError, UnicodeDecodeError) as error:
+        if isinstance(error, PermissionError) and entry.path in remembered:  # it is another user's
+            return remembered[entry.path]
         raise UsageError(f"{entry.path} cannot be read: {error}") from error

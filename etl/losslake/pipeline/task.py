@@ -53,7 +53,8 @@ def _prefetch(job: Job, units: list[Unit]) -> dict[str, Opened]:
     wanted, room = [], 16 * WHOLE_BYTES
     for unit in units:
         for entry in unit.entries:
-            if is_url(entry.path) and entry.size <= min(WHOLE_BYTES, room) and not unit.refusal:
+            is_small = entry.has_size and entry.size <= min(WHOLE_BYTES, room)
+            if is_url(entry.path) and is_small and not unit.refusal:
                 wanted.append(entry)
                 room -= entry.size
     if not wanted:
