@@ -43,7 +43,7 @@ def ingest(
 
     `config` names a `losslake.toml` beyond those found. `force` reads unchanged and forgotten files too.
     `scheduler` is a Dask client or address, and `storage_options` go to fsspec. `on_progress` is given
-    the work done and the whole, and `on_wait` a message if another ingest has to finish first.
+    the work done and the whole, and `on_wait` a message while it waits for another ingest or for workers.
     """
     began, root, options = time.monotonic(), warehouse_path(warehouse), dict(storage_options or {})
     given = [
@@ -51,7 +51,8 @@ def ingest(
     ]
     if workers is not None and workers < 1:
         raise UsageError("workers must be 1 or more")
-    with writing(root, on_wait or _log) as writer, workers_for(workers, scheduler) as pool:
+    on_wait = on_wait or _log
+    with writing(root, on_wait) as writer, workers_for(workers, scheduler, on_wait) as pool:
         listing = find(given, options)
         declared = settings.gather(listing, config, writer.manifest.configs, options)
         job = Job(writer.staging, writer.folder, declared, code_version(), options, force)

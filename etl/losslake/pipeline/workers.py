@@ -6,9 +6,9 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, as_completed
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -30,7 +30,8 @@ class Workers:
 
     def __init__(self, count: int | None) -> None:
         usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self.count = count or min(usable, 16)
+        # A daemon, such as a worker of `multiprocessing.Pool`, may start no processes.
+        self.count = 1 if multiprocessing.current_process().daemon else count or min(usable, 16)
 
     def run(self, job: Job, batches: list[Batch]) -> Iterator[tuple[Batch, BatchResult]]:
         """A batch that kills its worker is halved until the unit at fault is alone, which then fails."""
@@ -118,8 +119,8 @@ def _follow_parent(parent: int) -> None:
 class DaskWorkers(Workers):
     """A Dask cluster whose workers see the logs and the warehouse at the same paths."""
 
-    def __init__(self, client: Any) -> None:
-        self._client = client
+    def __init__(self, client: Any, on_wait: Callable[[str], None]) -> None:
+        self._client, self._on_wait = client, on_wait
         self.count = max(sum(client.nthreads().values()), 2)
 
     def _stays_here(self, is_light: bool) -> bool:
@@ -133,7 +134,7 @@ class DaskWorkers(Workers):
             self._client.submit(partial(run_batch, job, batch), pure=False): batch for batch in batches
         }
         try:
-            for future in distributed.as_completed(futures, loop=self._client.loop):
+            for future in self._awaited(distributed.as_completed(futures, loop=self._client.loop)):
                 try:
                     yield futures[future], future.result()
                 except distributed.KilledWorker:
@@ -143,12 +144,28 @@ class DaskWorkers(Workers):
         finally:
             self._client.cancel(list(futures))
 
+    def _awaited(self, completed: Any) -> Iterator[Any]:
+        """Says so when there are no workers, at the start or later. They may be in a queue, so it waits."""
+        had_workers, next_look = True, 0.0
+        while not completed.is_empty():
+            if completed.has_ready():
+                yield next(completed)
+                continue
+            if time.monotonic() >= next_look and self._client.status == "running":
+                with suppress(OSError):  # a lost scheduler cancels the futures, which reports it
+                    address, has_workers = self._client.scheduler.address, bool(self._client.nthreads())
+                    if had_workers and not has_workers:
+                        self._on_wait(f"waiting for workers: the Dask scheduler at {address} has none")
+                    had_workers = has_workers
+                next_look = time.monotonic() + 2
+            time.sleep(0.01)
+
 
 @contextmanager
-def workers_for(count: int | None, scheduler: Any) -> Iterator[Workers]:
+def workers_for(count: int | None, scheduler: Any, on_wait: Callable[[str], None]) -> Iterator[Workers]:
     """`scheduler` is None, the address of a Dask scheduler, or a Dask client."""
     if not isinstance(scheduler, str):
-        yield Workers(count) if scheduler is None else DaskWorkers(scheduler)
+        yield Workers(count) if scheduler is None else DaskWorkers(scheduler, on_wait)
         return
     try:
         import distributed
@@ -159,4 +176,4 @@ def workers_for(count: int | None, scheduler: Any) -> Iterator[Workers]:
     except (OSError, ValueError) as error:
         raise LosslakeError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from error
     with client:
-        yield DaskWorkers(client)
+        yield DaskWorkers(client, on_wait)
