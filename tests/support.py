@@ -68,7 +68,7 @@ def install_plugin(folder, source):
     write(folder / "plugin-1.dist-info" / "METADATA", "Metadata-Version: 2.1\nName: plugin\nVersion: 1\n")
     entry = "[losslake.formats]\nmine = plugin_under_test:FORMAT\n"
     write(folder / "plugin-1.dist-info" / "entry_points.txt", entry)
-    return {"PYTHONPATH": str(folder)}
+    return {"PYTHONPATH": os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))}
 
 
 def loss_at(step, seed=0):
