@@ -8,12 +8,17 @@ from losslake import limits
 from losslake.arrays import Floats, Ints
 from losslake.decode.encoding import to_utf8
 from losslake.decode.lines import line_offsets
+from losslake.decode.prefixes import without_prefix
 from losslake.decode.stamps import is_stamped, strip_stamps
 from losslake.decode.tail import unfinished_number
 from losslake.errors import LogError
 
 _ESCAPE = re.compile(
     rb"\x1b(?:\[[0-?]{0,32}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,512}(?:\x07|\x1b\\)|[()][0-9A-B])?"
+)
+# Keys typed into the terminal, and colours whose escape byte was lost or spelled out.
+_SPELLED_ESCAPE = re.compile(
+    rb"\^\[\[[\d;]{0,12}[A-Za-z~]|(?:#033|\xe2\x86\x90)?\[\d\d?(?:;\d{1,3}){0,4}m(?!s\b|in)"
 )
 _RETURNS = re.compile(rb"\r+\n?")
 _BACKSPACES = re.compile(rb"\x08[\x08\r]*")
@@ -48,6 +53,11 @@ def unwrap(data: bytes, *, is_head: bool = False) -> Text:
     if b"\x1b" in data:
         data = _ESCAPE.sub(b"", data)
         wrappers.append("terminal colours")
+    if b"[0m" in data or b"^[[" in data:
+        data = _SPELLED_ESCAPE.sub(b"", data)
+    if (bare := without_prefix(data)) != data:
+        data = bare
+        wrappers.append("a launcher's prefix")
     if b"\x08" in data:
         data = _BACKSPACES.sub(b"\r", data)
     if b"\r" in data:
@@ -63,6 +73,7 @@ def unwrap(data: bytes, *, is_head: bool = False) -> Text:
             wrappers.append("a pasted table")
         if text.times is None and is_stamped(text.data):
             text.data, text.times = strip_stamps(text.data)
+            text.data = without_prefix(text.data)
             wrappers.append("timestamp prefixes")
             continue
         break

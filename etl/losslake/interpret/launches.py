@@ -42,7 +42,8 @@ class Course(NamedTuple):
         if self.inner is None:
             return moves > 0
         inner: Floats = np.diff(self.inner, prepend=-np.inf)
-        return (moves > 0) | ((inner > 0) & ((moves == 0) | is_global(self.inner, self.outer)))
+        is_further: Mask = (moves > 0) | ((inner > 0) & ((moves == 0) | is_global(self.inner, self.outer)))
+        return is_further
 
 
 class Return(NamedTuple):
@@ -90,7 +91,10 @@ def judge(course: Course, banners: Ints | None = None, declared: str | None = No
         elif declared:
             found.append(Return(at, "run" if declared == "run" else "pass"))
         else:
-            found.append(Return(at, *_verdict(course.role, levels, int(banners[at]), bool(is_even))))
+            # A global step that returns along with the epoch was not carried over, as a second `fit`'s is.
+            is_reset = course.inner is not None and is_global(course.inner[begin:at], course.outer[begin:at])
+            banner = int(banners[at]) + is_reset
+            found.append(Return(at, *_verdict(course.role, levels, banner, bool(is_even))))
         begin = at if found[-1].verdict == "run" else begin
     return found
 
@@ -106,7 +110,8 @@ def _candidates(course: Course, banners: Ints) -> Ints:
     if len(backs) > max(2, 0.03 * len(outer)) and np.median(drops[backs]) < np.ptp(outer) / 4:
         is_back &= drops > 5 * np.median(drops[backs])
     # One stray record, after which the count goes on as before.
-    is_back[2:-1] &= outer[3:] <= outer[1:-2]
+    onward = outer[3:] - outer[1:-2]
+    is_back[2:-1] &= (onward <= 0) | (onward > 2 * typical_gap(outer))
     if inner is not None:
         falls = (drops == 0) & (np.diff(inner, prepend=-np.inf) < 0)
         if (falls & (outer > outer.min())).sum() < 0.5 * max(len(np.unique(outer)) - 1, 1):
@@ -128,7 +133,11 @@ def _is_at_start(course: Course, begin: int, at: int, end: int) -> bool:
             then, opening, now = (course.values[each] for each in (same, begin, at))
             is_at_start &= new[0] <= first and not (np.abs(now - then) < np.abs(now - opening)).any()
         else:
-            is_at_start &= new[0] <= first or not starts_late(counter[begin:at] if len(new) < 2 else new)
+            is_at_start &= (
+                counter is course.inner
+                or new[0] <= first
+                or not starts_late(counter[begin:at] if len(new) < 2 else new)
+            )
     return bool(is_at_start)
 
 

@@ -65,6 +65,12 @@ def _by_best_counter(line: Timeline, lead: Trace, rows: Ints, basis: str, passes
         stated = stated.copy()
         stated[rows] = epoch[rows]
         return _complete(line, rows, stated, "epoch")
+    # Evaluations that come more often than the lead would otherwise pile up on its few steps.
+    evaluations = [each for each in line.traces if (each.split, each.metric) == ("eval", "loss")]
+    if len(evaluations) == 1 and len(evaluations[0].values) > len(rows) + 1:
+        rows = line.indices(evaluations[0])
+        if stated is not None and rises(stated[rows]) and (stated[rows] % 1 == 0).all():
+            return _complete(line, rows, np.ceil(stated), "epoch")
     count = np.full(len(line), np.nan)
     count[rows] = np.arange(1, len(rows) + 1)
     return _complete(line, rows, count, "ordinal")
@@ -194,6 +200,11 @@ def _complete(line: Timeline, rows: Ints, step: Floats, basis: str) -> Steps:
     if is_own[rows].mean() < 0.5:
         marks = is_own
     reached = fill_forward(np.where(marks, step, np.nan))
+    if len(rows) > 1 and basis == "logged":  # an evaluation after the lead's last point shows a further step
+        tail, limit = slice(rows[-1], None), reached[rows[-1]] + 2 * typical_gap(reached[rows[-200:]])
+        reached[tail] = np.fmax(
+            reached[tail], np.fmax.accumulate(np.where(step <= limit, step, np.nan)[tail])
+        )
     own = step[marks & is_own]
     start = own[0] if len(own) and starts_late(own) else 0.0
     filled = np.where(is_own, step, np.nan_to_num(reached, nan=start))

@@ -86,7 +86,7 @@ def _is_running(line: Timeline, time: _Time) -> bool:
     """A running clock rises on nearly every record, except where an epoch or a launch starts it again."""
     seconds, epoch = time.seconds, _epochs(line, time.rows)
     moves = np.diff(seconds)
-    if epoch is not None and (np.diff(epoch) == 0).mean() > 0.5:
+    if epoch is not None and 2 * (np.diff(epoch) == 0).sum() > len(moves):
         moves = moves[np.diff(epoch) == 0]
     moves = moves[np.isfinite(moves)]
     if len(moves) < 2 and time.meant.span == "running":

@@ -96,7 +96,7 @@ def may_be_log(names: Collection[str], file_name: str) -> bool:
     has_loss = any(map(is_loss, measures))
     if any(_SAMPLE.fullmatch(name) for name in names) and not (has_loss and axes):
         return False
-    if (axes and measures) or any(map(is_curve, filter(is_loss, measures))):
+    if (axes and measures) or (is_named_as_log(file_name) and any(map(is_curve, filter(is_loss, measures)))):
         return True
     if any(axis.is_sure for axis in axes):
         return is_named_as_log(file_name)

@@ -44,7 +44,8 @@ class Findings:
         if path and path[-1].lower() in vocabulary.SETTING_FOLDERS:
             return False
         if isinstance(node, dict):
-            objects = _indexed_records(node) or _pandas_records(node)
+            names_runs = bool(path) and path[-1].lower().removesuffix("s") in vocabulary.RUN_WORDS
+            objects = None if names_runs else _indexed_records(node) or _pandas_records(node)
             return self._visit_records(objects, path) if objects else self._visit_members(node, path)
         if not (isinstance(node, list) and node and isinstance(node[0], dict)):
             return False

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from losslake.decode import Source
 from losslake.errors import NotALogError
+from losslake.formats.file_names import is_code_or_document
 from losslake.formats.model import Format, Log, Match
 from losslake.formats.records.columns import Table, add_line_times
+from losslake.formats.records.json_text import opens_as_json
 from losslake.formats.tables.cells import read_cells
 from losslake.formats.tables.layout import Layout, find_layout, has_header
 from losslake.formats.tables.transposed import read_transposed
@@ -16,6 +18,8 @@ _SUFFIXES = (".csv", ".tsv")
 
 def sniff(source: Source) -> Match | None:
     is_named = source.name.lower().endswith(_SUFFIXES)
+    if not is_named and (opens_as_json(source.text_head) or is_code_or_document(source.name)):
+        return None
     if layout := find_layout(source.text_head, source.name, is_named=is_named):
         return Match(70 if layout.header_line else 20, "it is a table with columns of metrics")
     if _is_transposed(source):

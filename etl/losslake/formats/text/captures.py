@@ -50,12 +50,15 @@ def _notebook(data: bytes) -> Iterator[str]:
     except orjson.JSONDecodeError as error:
         raise LogError(f"it is a notebook, but not valid JSON: {error.msg}", error.lineno) from error
     for cell in _objects(notebook.get("cells")):
+        stream, is_open = None, False
         for output in _objects(cell.get("outputs")):
             shown = output.get("data")
             if output.get("output_type") == "error":
                 yield f"\n{output.get('ename')}: {output.get('evalue')}\n"
             elif not isinstance(shown, dict):
-                yield _text(output.get("text"))
+                text = _text(output.get("text"))
+                yield "\n" * (is_open and output.get("name") != stream) + text
+                stream, is_open = output.get("name"), not text.endswith("\n")
             elif _TRAINING_TABLE.search(page := _text(shown.get("text/html"))):
                 yield from _table_lines(page)
         yield "\n"

@@ -13,18 +13,18 @@ _WORDS = (
 _DECIMAL = r"(?:0[.,]0|0e-0|\bnan\b|0 ?%)"
 _RECORD = (
     rf"(?i)(?:loss|acc(?:ura|\b|[_@0])|cost|ppl|perplexity|reward|{_FOREIGN}).{{0,80}}{_DECIMAL}"
-    rf"|loss\W{{1,4}}0|0\.0+ (?:avg,|(?:\w+ )?loss)|(?:{_COUNTERS}).*0.*{_DECIMAL}"
+    rf"|(?:loss|reward|score)\W{{1,4}}0|0\.0+ (?:avg,|(?:\w+ )?loss)|(?:{_COUNTERS}).*0.*{_DECIMAL}"
     r"|(?:train|val|test|learn|eval)\w{0,8}(?:-\w+|'s \w+)?\W{1,4}0+\.0"
     rf"|(?:^|[^a-z])(?:{_SCORES})\w*\W{{1,4}}0+\.0"
 )
-_ROW = r"0\.0+%?[\s|,;]+-?0"
+_ROW = r"0\.0+%?[\s|,;]+-?0|^\W*0+[\s|,;]+-?0"
 _MANY_SHAPES = 1500
 
 
 def may_hold_records(shapes: Shapes) -> bool:
     if shapes.matching(_RECORD).any():
         return True
-    return bool(shapes.matching(_ROW).any() and shapes.matching("(?i)loss|epoch").any())
+    return bool(shapes.matching(_ROW).any() and shapes.matching("(?i)loss|epoch|reward").any())
 
 
 def have_training_words(shapes: Shapes) -> Mask:

@@ -1,12 +1,15 @@
 """Collect a file's lines into kinds: parse each template once, cut its numbers, and join its variants."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from losslake.arrays import Floats, Ints, Mask
+from losslake.formats.text.boxes import boxes_of
 from losslake.formats.text.cells import Cells
 from losslake.formats.text.cues import have_training_words, worth_parsing
 from losslake.formats.text.kinds import MOST_COUNTED, Column, Count, Kind, join
@@ -17,7 +20,7 @@ from losslake.formats.text.tables import table_rows
 from losslake.formats.text.template import LONGEST_LINE, pattern, slot_of, template_of
 from losslake.formats.text.tidy import messages
 from losslake.formats.text.variants import join_variants
-from losslake.vocabulary import sense
+from losslake.vocabulary import MULTIPLES, sense
 
 Declared = Callable[[str], tuple[str, Layout] | None]
 """Gives the rule's name and the layout of a template that a trainer declares."""
@@ -39,6 +42,8 @@ def gather(shapes: Shapes, declared: Declared | None = None) -> list[Kind]:
             by_template[template_of(shapes.shapes[each]).text].append(each)
     rows, in_tables = table_rows(shapes, by_template)
     kinds = [_cut(shapes, layout, ids, lines) for layout, ids, lines in rows]
+    boxes, in_boxes = boxes_of(shapes, by_template, partial(_cut, shapes))
+    kinds, in_tables = kinds + boxes, in_tables | in_boxes
     by_layout: _ByLayout = defaultdict(list)
     counts, cued = shapes.counts.tolist(), is_cued.tolist()
     for template, ids in by_template.items():
@@ -99,7 +104,9 @@ def _cut(shapes: Shapes, layout: Layout, ids: list[int], lines: Ints) -> Kind:
             values = np.rint(values * counter.scale)
         if counter.total is not None or counter is layout.bar:
             values, totals = _countable(values), None if totals is None else _countable(totals)
-        kind.counts.append(Count(counter.role, counter.label, values, totals, counter.is_bare))
+        kind.counts.append(
+            Count(counter.role, counter.label, values, totals, counter.is_bare, counter.scale != 1)
+        )
     if shapes.text.times is not None:
         kind.marks["logged_at"] = shapes.text.times[lines]
     elif layout.stamp is not None:
@@ -124,6 +131,8 @@ def _columns(cells: Cells, field: Field) -> Iterator[Column]:
         values = cells.numbers(field.slot)
     if field.out_of is not None:
         values = values / cells.numbers(field.out_of)
+    if _is_multiple(field):
+        values, field = np.round(values * MULTIPLES[field.unit.lower()], 6), field._replace(unit="")
     averages = None if field.average is None else cells.numbers(field.average)
     for name, stated in _names(cells, field.label):
         unit = "s" if field.is_clock else field.unit
@@ -134,6 +143,11 @@ def _columns(cells: Cells, field: Field) -> Iterator[Column]:
         yield column
         if averages is not None:
             yield replace(column, values=averages, grain="echo" if field.is_echo else "running")
+
+
+def _is_multiple(field: Field) -> bool:
+    """`1.5K` and `2.1B`. Memory stays in the unit that it is printed in."""
+    return field.unit in ("k", "K", "M", "B", "T") and not re.search("(?i)mem|ram|size|byte", field.label)
 
 
 def _names(cells: Cells, label: str) -> Iterator[tuple[str, Mask | None]]:

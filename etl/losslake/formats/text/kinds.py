@@ -73,6 +73,8 @@ class Count:
     values: Floats
     totals: Floats | None = None
     is_bare: bool = False
+    is_rounded: bool = False
+    """Whether some of its values are printed as `12K`."""
 
     def take(self, rows: Mask | Ints) -> "Count":
         return replace(
@@ -100,6 +102,8 @@ class Kind:
     """Whether its `batch` is really a count of samples."""
     planned: dict[str, float] = field(default_factory=dict)
     """The totals stated beside `step` and `epoch`."""
+    spanned: Ints | None = None
+    """All the lines of its records, where each has several."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -198,6 +202,7 @@ def join(kinds: list[Kind]) -> Kind:
         replace(
             alike[0],
             values=gathered([count.values for count in alike]),
+            is_rounded=any(count.is_rounded for count in alike),
             totals=None if alike[0].totals is None else gathered([count.totals for count in alike]),
         )
         for alike in zip(*(kind.counts for kind in kinds), strict=False)

@@ -25,7 +25,7 @@ _NUMBER = pattern(
     r"(?P<value><value>)(?P<percent> ?%)?"
     r"(?P<more>(?:(?: ?/ ?| of | out of )#%?){1,8})?"
     r"(?: ?(?P<unit>(?:[A-Za-z]{1,12}(?:/| per )(?:s|sec|second|it|iter|step|batch|epoch)(?:/gpu)?(?! #)"
-    r"|ms|us|s|secs?|seconds?|m|mins?|minutes?|h|hours?|[KMGT]i?B|[kKMG]|dB|秒|分钟)"
+    r"|ms|us|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|[KMGT]i?B|[kKMGBT]|dB|秒|分钟)"
     r"(?![A-Za-z_/@(]|<digits>| ?[:=]|[.-][A-Za-z])))?"
     r"(?: ?[(\[] ?(?:(?:avg|ave|mean)[:=]? ?)?(?P<bracketed>#)(?P<share> ?%)?s?[)\]])?"
 )

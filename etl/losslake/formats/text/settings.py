@@ -19,6 +19,8 @@ _ASSIGNMENT = re.compile(
     rf"(?P<indent>\s*)(?:--)?[\"']?(?P<name>{_PHRASE})[\"']?(?:\s*\.{{3,}}\s|\s*:(?:\s|$)|\s*=(?!=))(?P<value>.*)"
 )
 _CELLS = re.compile(rf"[|│]\s*({_PHRASE})\s*[|│]([^|│]*)[|│]\s*")
+_TIGHT_PAIR = re.compile(r"([A-Za-z_]\w{1,80})[:=]([^\s,/:=]{1,100})")
+_PAIRS = re.compile(rf"(?:{_TIGHT_PAIR.pattern}(?: +|$))+")
 _ITEM = re.compile(r"\s*- (.*)")
 _BUNDLE = re.compile(r"\b\w*(?:Namespace|Arguments|Config|Args)\((?=\w+=)|\{(?=\s*['\"]\w)")
 _PIECE = re.compile(r"""'[^']*'|"[^"]*"|[\[({]|[\])}]|,|[^'"\[\](){},]+|.""")
@@ -51,6 +53,8 @@ def read_settings(lines: Iterable[str]) -> dict[str, Scalar]:
             found[".".join(name for _, name in parents)] = "[]"
         elif bundle := _BUNDLE.search(line, 0, 200):
             found.update(_bundle(line[bundle.end() :], "", 0))
+        elif _PAIRS.fullmatch(line):
+            found.update((name, scalar(value)) for name, value in _TIGHT_PAIR.findall(line))
         elif cells := _CELLS.fullmatch(line):
             found[cells[1]] = scalar(cells[2])
         elif (match := _ASSIGNMENT.match(line)) and not _NOT_SETTINGS.search(match["name"]):

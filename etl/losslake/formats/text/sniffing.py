@@ -5,14 +5,9 @@ from weakref import WeakKeyDictionary
 
 from losslake.decode import Source
 from losslake.decode.source import HEAD_BYTES
+from losslake.formats.file_names import is_code_or_document
 from losslake.formats.text.captures import kind_of_capture
 
-_OTHER_NAME = re.compile(
-    r"(?i)\.(?:py[ixw]?|[ch](?:pp|c|xx|uh?)?|cu|java|[jt]sx?|go|rs|rb|lua|jl|m|r|sh|bash|bat|ps1|sbatch|sql|tex|bib|"
-    r"html?|ps|css|xml|svg|md|markdown|rst|adoc|ya?ml|toml|ini|cfg|conf|lock|patch|diff|prototxt|ipynb|csv|tsv)$"
-    r"|^(?:readme|changelog|changes|licen[cs]e|notice|makefile|dockerfile|requirements|vocab|merges)(?:$|[._-])"
-)
-_LOG_IN_MARKDOWN = re.compile(r"(?i)(?<![a-z])logs?(?![a-z]).{0,40}\.md$")
 _LOG_NAME = re.compile(
     r"(?i)log|\.(?:out|err|[oe]\d+|stdout|stderr)\b|nohup|slurm|stdout|stderr|output|console"
 )
@@ -24,14 +19,13 @@ _CUES = (
     .encode()
     .split()
 )
-_DECIMAL = re.compile(rb"\.[0-9]|[0-9],[0-9]|nan|[0-9]e-")
+_DECIMAL = re.compile(rb"reward|score|\.[0-9]|[0-9],[0-9]|nan|[0-9]e-")
 _RECORD = re.compile(rb"(?:loss|epoch|cost|step|iter|acc)[a-z_]{0,12}[^a-z\n]{1,8}[0-9]")
 _SMALL = 4 << 20
 
 
 def may_be_console(source: Source) -> bool:
-    """Code and documents never are, though they may quote a log."""
-    is_other = _OTHER_NAME.search(source.name) and not _LOG_IN_MARKDOWN.search(source.name)
+    is_other = is_code_or_document(source.name) or source.name.lower().endswith((".csv", ".tsv"))
     return not is_other and bool(source.text_head) and not kind_of_capture(source)
 
 

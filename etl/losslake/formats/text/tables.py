@@ -15,7 +15,7 @@ from losslake.formats.text.template import BAR, is_a, pattern, slot_of, template
 from losslake.formats.text.tidy import Message, messages
 from losslake.vocabulary import counter_role, sense, split_in
 
-_HEADER_CUE = r"(?i)loss|epoch|step|iter|acc|map|cost|error"
+_HEADER_CUE = r"(?i)loss|epoch|step|iter|acc|map|cost|error|reward"
 _WIDEST = 600
 _MOST_HEADERS = 200
 _CELL = pattern(r"(?P<value><value>)(?P<unit>%|[a-zA-Z]{1,3})?(?:/(?P<total>#))?[*:]?")
@@ -29,6 +29,7 @@ _PADDED_TOTAL = pattern(r"(#) ?/ (#)")
 _NUMBER = pattern("<value>")
 _NEIGHBOURS = pattern(r"<value>(?:%|[a-zA-Z]{1,3})?[\s|,;-]{1,6}<value>")
 _HOLE = pattern("<slot>")
+_DETECTOR_HEADER = ("Class", "Images", "Instances", "P", "R", "mAP50", "mAP50-95")
 _PROSE = {"the", "of", "is", "to", "and", "for", "with"}
 
 _Header = tuple[tuple[str, ...], ...]
@@ -117,6 +118,9 @@ def _headers(shapes: Shapes) -> dict[_Header, Ints]:
         )
         header = tuple(tuple(name.replace("\0", " ") for name in way if name) for way in ways)
         headers[header] = np.union1d(headers.get(header, lines), lines)
+    names = {name for header in headers for name in header[1]}
+    if "box_loss" in names and "Class" not in names:  # Ultralytics prints this one to the other stream
+        headers[(_DETECTOR_HEADER,)] = np.zeros(1, np.int64)
     return headers
 
 

@@ -38,6 +38,8 @@ _REWRITES = [
         (r"(?<=[a-zA-Z])\(s\)", "s"),
         (r"^([^|]{0,200})\|\s?([^|]{1,200}?)\s?\| ?(#%?)\s*\|$", r"\1 | \2: \3"),
         (r"(#)s/# iters", ""),
+        (r"Metric (\S+) improved.*New best score: (#)", r"best \1: \2"),  # Lightning's early stopping
+        (r"Monitored metric .*", ""),
         (
             r"^ ?(<whole>): (#), (#) avg(?: loss)?, (#) rate",
             r"iteration \1: loss: \2 (\3), lr: \4",

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from losslake import arrays
 from losslake.arrays import Floats, Mask, typical_gap
 from losslake.formats.text.kinds import MOST_COUNTED, Column, Count, Kind
+from losslake.vocabulary import axis_of
 
 _SAMPLE = 5000
 _BATCH_SIZES = {16, 32, 48, 64, 96, 128, 192, 256, 384, 512, 1024, 2048, 4096}
@@ -13,6 +15,8 @@ def settle(kind: Kind) -> None:
     """Turn a kind's candidate counts into its `epoch`, `step` and `batch`."""
     bar = kind.counts[-1] if kind.is_bar else None
     counts = []
+    for count in kind.counts:
+        count.values = _unrounded(count.values) if count.is_rounded else count.values
     for count in kind.counts[: -1 if bar else None]:
         if _moves_like_a_counter(count, kind):
             counts.append(count)
@@ -20,7 +24,7 @@ def settle(kind: Kind) -> None:
             kind.columns.append(Column(count.label, count.values))
     if len(kind) < 10 and any(count.role != "unnamed" or count.totals is not None for count in counts):
         counts = [count for count in counts if not count.is_bare]
-    epoch = max((each for each in counts if each.role == "epoch"), key=_changes, default=None)
+    epoch = max((each for each in counts if each.role == "epoch"), key=_epoch_rank, default=None)
     finer = [each for each in counts if each.role != "epoch"] + ([bar] if bar else [])
     if epoch is None:  # of `[run][epoch][batch]`, the last that is coarser than the next
         while len(finer) > 1 and _is_coarser(finer[0], finer[1]) and not (epoch and _changes(epoch)):
@@ -35,6 +39,27 @@ def settle(kind: Kind) -> None:
         kind.marks["batch"] = batch.values
     if (finest := batch or step) and finest.totals is not None:
         kind.marks["batches"] = finest.totals
+
+
+def _epoch_rank(count: Count) -> tuple[bool, int]:
+    """Beside an `epoch`, an `ep` counts episodes."""
+    axis = axis_of(count.label)
+    return (axis is None or axis.is_sure) and _changes(count) > 0, _changes(count)
+
+
+def _unrounded(values: Floats) -> Floats:
+    """Steps printed as 800, 1K, 1K, 1K, 2K: at the first lines' pace if that fits, else evenly in between."""
+    firsts = np.flatnonzero(np.diff(values, prepend=np.nan) != 0)
+    if len(firsts) == len(values) or len(firsts) < 2 or not arrays.rises(values[firsts]):
+        return values
+    order = np.arange(len(values))
+    even = values[0] + (values[1] - values[0]) * order
+    if (np.abs(even - values) <= np.where(values < 1e6, 500, 5e5)).all():
+        return even
+    middles = (firsts + np.append(firsts[1:], len(values)) - 1) / 2
+    beyond = np.maximum(order - middles[-1], 0) + np.minimum(order - middles[0], 0)
+    pace = (values[-1] - values[0]) / (middles[-1] - middles[0])
+    return np.rint(np.maximum(np.interp(order, middles, values[firsts]) + beyond * pace, 0))
 
 
 def _step_and_batch(

@@ -5,8 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from losslake.arrays import Floats, Mask, rises
+from losslake.formats.text import events
 from losslake.formats.text.kinds import Kind
+from losslake.formats.text.printed import Printed
 from losslake.interpret.console.counters import pass_starts
+from losslake.interpret.console.rivals import Entry
 
 
 def finish_bars(kinds: list[Kind]) -> list[Kind]:
@@ -58,7 +61,7 @@ def mark_batches(kinds: list[Kind], lead: Kind) -> list[Kind]:
         if kind is lead or kind.rule or kind.is_bar or not _is_held_out(kind):
             continue
         counter = _item_count(kind) if kind.counter is None else kind.counter
-        if counter is None:
+        if counter is None or (len(kind) > 1 and np.ptp(counter) == 0):
             continue
         totals = kind.marks.get("batches")
         if totals is not None and (counter == totals).all():
@@ -103,3 +106,21 @@ def _item_count(kind: Kind) -> Floats | None:
 def _is_held_out(kind: Kind) -> bool:
     splits = {column.split for column in kind.columns if column.sense.is_outcome} or {kind.layout.split}
     return splits <= {"eval", "test"}
+
+
+def without_closing(printed: Printed, lead: Entry) -> Entry:
+    """Where evaluations are the only curve, one made after training has ended is no point of it."""
+    kind = lead.kind
+    if kind.counter is not None or kind.has_own_epoch or len(kind) < 4:
+        return lead
+    found, _ = events.find(
+        printed.shapes, {"end": events.WORDINGS["end"]}, 0, int(kind.lines[len(kind) // 2])
+    )
+    is_after = kind.lines >= min((event.position or 0 for event in found), default=np.inf)
+    if not is_after.any() or is_after.sum() > 2:
+        return lead
+    curve, closing = kind.take(~is_after), kind.take(is_after)
+    for column in closing.columns:
+        column.name, column.metric = f"{column.name}_final", f"{column.quantity}_final"
+    printed.kinds = [*(each for each in printed.kinds if each is not kind), curve, closing]
+    return Entry(curve, curve.column(lead.column.name) or curve.columns[0])

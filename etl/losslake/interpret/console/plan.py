@@ -47,12 +47,14 @@ def drop_samples(kinds: list[Kind], log: Log) -> None:
 def note_plan(kinds: list[Kind], lead: Kind, log: Log) -> None:
     step, epoch = lead.marks.get("step"), lead.marks.get("epoch")
     epochs = next((kind.planned["epoch"] for kind in (lead, *kinds) if "epoch" in kind.planned), None)
+    step = None if step is not None and len(step) > 1 and np.ptp(step) == 0 else step
     is_global = step is not None and (
         epoch is None or bool(lead.rule) or (np.ptp(epoch) > 0 and not (np.diff(step) < 0).any())
     )
     planned = lead.planned.get("step") if is_global else None
     has_phases = epoch is not None and bool((epoch[1:] < epoch[:-1]).any())
-    if not is_global and epochs and "batches" in lead.marks and not has_phases:
+    is_moving = lead.is_bar or (lead.counter is not None and np.ptp(lead.counter) > 0)
+    if not is_global and epochs and "batches" in lead.marks and is_moving and not has_phases:
         planned = epochs * lead.marks["batches"][-1]
     if planned and 0 < planned < MOST_COUNTED:
         log.planned_steps = log.planned_steps or int(planned)

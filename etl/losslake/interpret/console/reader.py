@@ -15,6 +15,7 @@ from losslake.interpret.console import (
     clock,
     counters,
     cutting,
+    datasets,
     labelling,
     lending,
     losses,
@@ -22,12 +23,14 @@ from losslake.interpret.console import (
     plan,
     rivals,
     select,
+    sizes,
     splits,
 )
 from losslake.interpret.console.repeats import join_gap_fillers, without_repeats
 from losslake.interpret.declared import Declared
 
 _MOST_SETTING_LINES = 20_000
+_TRAINING_WORDS = r"(?i)train|learn|epoch|\blr\b|训练"
 
 
 @dataclass
@@ -68,12 +71,17 @@ def trainings_of(printed: Printed, declared: Declared) -> list[Training]:
         return _parts(printed, cuts, declared, [])
     if (lead := _find_lead(printed)) is None:
         return []
+    if not lead.is_training:
+        lead = passes.without_closing(printed, lead)
     doubts: list[Problem] = []
     if cuts := cutting.at_returns(shapes, printed.kinds, lead, declared.restart, doubts):
         return _parts(printed, cuts, declared, doubts)
     log.problems += doubts
     log.on_restart = "pass"
-    return [training] if _complete(printed, lead) else []
+    if select.is_sketch(shapes, lead.column.points):
+        return []
+    _complete(printed, lead)
+    return [training]
 
 
 def _parts(
@@ -110,7 +118,9 @@ def _begin(printed: Printed) -> Training | None:
     for kind in printed.kinds:
         if kind.rule is None:
             counters.settle(kind)
-    kinds, figures = select.records_among([without_repeats(each) for each in join_gap_fillers(printed.kinds)])
+    kinds = [without_repeats(kind) for kind in join_gap_fillers(printed.kinds)]
+    speaks = "train" in printed.source.name.lower() or printed.shapes.matching(_TRAINING_WORDS).any()
+    kinds, figures = select.records_among(kinds, speaks_of_training=bool(speaks))
     if not kinds:
         return None
     shapes, log = printed.shapes, printed.log
@@ -122,7 +132,7 @@ def _begin(printed: Printed) -> Training | None:
     log.params = read_settings(shapes.line(line) for line in np.flatnonzero(is_setting).tolist()) | figures
     log.problems = _too_long(shapes, first)
     printed.kinds = kinds
-    return Training(printed, first, [kind.lines for kind in kinds])
+    return Training(printed, first, [kind.lines if kind.spanned is None else kind.spanned for kind in kinds])
 
 
 def _too_long(shapes: Shapes, first: int) -> list[Problem]:
@@ -148,6 +158,7 @@ def _find_lead(printed: Printed) -> rivals.Entry | None:
         kind.columns = [column for column in kind.columns if column.stated is None or column.stated.any()]
     lending.lend_epochs(kinds)
     kinds = splits.assign(printed.shapes, kinds, log.problems)
+    kinds = datasets.name_datasets(printed.shapes, kinds)
     log.params |= select.take_closing_results(kinds)
     is_keras = b"Train on 0" in printed.shapes.joined
     plan.convert_samples(kinds, log, printed.stated(rb"Train on (\d+) samples") if is_keras else None)
@@ -174,21 +185,21 @@ def _find_lead(printed: Printed) -> rivals.Entry | None:
     return lead
 
 
-def _complete(printed: Printed, lead: rivals.Entry) -> bool:
-    """Name the series, put them on the lead's counters, and fill in the log. False if it is no training."""
+def _complete(printed: Printed, lead: rivals.Entry) -> None:
+    """Name the series, put them on the lead's counters, and fill in the log."""
     log, kinds = printed.log, printed.kinds
     clock.mark_times(kinds, lead.kind)
     rivals.name_all(kinds, lead, log.problems)
     plan.drop_samples(kinds, log)
     lending.align(kinds, lead.kind)
-    log.blocks = [kind.block() for kind in kinds if kind.columns]
     training = [kind for kind in kinds if kind is lead.kind or (kind.rule and kind.rule == lead.kind.rule)]
     first, last = min(int(kind.lines[0]) for kind in training), max(int(kind.lines[-1]) for kind in training)
     wordings = {**events.WORDINGS, **(printed.trainer.wordings if printed.trainer else {})}
     found, status = events.find(printed.shapes, wordings, first, last)
+    log.blocks = [kind.block() for kind in kinds if kind.columns]
     told = {event.kind for event in log.events}
     log.events += [event for event in found if event.kind not in told]
     log.status = status if log.status == "partial" else log.status
     log.started_at = next((event.logged_at for event in reversed(log.events) if event.kind == "start"), None)
     plan.note_plan(kinds, lead.kind, log)
-    return True
+    sizes.read_sizes(printed, lead.kind, log)

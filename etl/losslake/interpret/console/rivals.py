@@ -9,7 +9,7 @@ import numpy as np
 from losslake.arrays import Ints, typical_gap
 from losslake.formats.model import Problem
 from losslake.formats.text.kinds import Column, Kind
-from losslake.vocabulary import words_of
+from losslake.vocabulary import sense, words_of
 
 _MUCH_DENSER = 1.5
 
@@ -101,11 +101,16 @@ def _winner(entries: list[Entry], lead: Kind | None = None) -> Entry:
     most = max(entry.size for entry in entries)
     crowded = {kind for kind, count in Counter(entry.kind for entry in entries).items() if count > 1}
 
+    # A label that says what it is outranks frequency: what only follows a `train_loss` is some other pass.
+    stated = [each.lines[-1] for each in entries if is_training and each.column.split and each.size > 2]
+    stated_end = max(stated, default=np.inf)
+
     def faults(entry: Entry) -> tuple[int, ...]:
         kind, column = entry
         words = words_of(column.name)
         return (
             kind.rule is None,
+            column.split is None and entry.lines[0] > stated_end,
             entry.size * _MUCH_DENSER < most and (most - entry.size > 2 or entry.size == 1),
             is_training and lead is not None and kind is not lead,
             kind.layout.is_aside,
@@ -198,7 +203,9 @@ def _echoes(entry: Entry, winner: Entry) -> bool:
 def _free_name(entry: Entry, wanted: str, taken: set[str], suffix: str = "") -> str:
     """`wanted` if it is free; else with the line's opening word, as the log spells it, or with a number."""
     spelled = _underscored(entry.column.name)
-    opening = entry.kind.layout.opening.split()[-1:] if entry.column is entry.kind.columns[0] else []
+    first = entry.kind.columns[0]
+    opening = entry.kind.layout.opening.split()[-1:] if entry.column is first else first.name.split()[:-1][:1]
+    opening = [word for word in opening if not sense(word).split]
     choices = [
         wanted,
         *(f"{word}_{wanted}" for word in opening),

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from losslake.arrays import Ints
+from losslake.arrays import Floats, Ints, typical_gap
 from losslake.formats.model import Scalar
 from losslake.formats.text.kinds import Column, Kind, all_lines
-from losslake.vocabulary import words_of
+from losslake.formats.text.shapes import Shapes
+from losslake.vocabulary import timing, words_of
 
 _NEAR = 6
 """Lines before the first record within which a lone `lr: 0.1` is a point and not a setting."""
@@ -14,10 +15,13 @@ _MOST_PER_RECORD = 8
 """Lines of one kind between two records. More are a dump, such as a model's layers."""
 
 
-def records_among(kinds: list[Kind]) -> tuple[list[Kind], dict[str, Scalar]]:
+def records_among(kinds: list[Kind], *, speaks_of_training: bool) -> tuple[list[Kind], dict[str, Scalar]]:
     """The kinds to read, and the closing figures. No kinds for a file that is no training log."""
     has_epochs = any(_names_epochs(kind) and len(kind) > 1 for kind in kinds)
     proofs = [kind for kind in kinds if kind.rule or _proves_training(kind, has_epochs)]
+    if not proofs and speaks_of_training:
+        proofs = [kind for kind in kinds if _is_counted_measure(kind)]
+    proofs = proofs or [kind for kind in kinds if _take_bests(kind)]
     if not proofs:
         return [], {}
     spine = all_lines([kind for kind in proofs if kind.rule] or proofs)
@@ -85,7 +89,7 @@ def _proves_training(kind: Kind, has_epochs: bool) -> bool:
         or (is_named and "err" not in c.sense.core)
         for c in outcomes
     )
-    if len(kind) > 1 and is_telling and (is_moving or has_epochs):
+    if len(kind) > 1 and is_telling and (is_moving or has_epochs) and (has_epochs or not _is_one_pass(kind)):
         return True
     if len(kind) < 3:
         return False
@@ -101,6 +105,32 @@ def _proves_training(kind: Kind, has_epochs: bool) -> bool:
     return is_moving and bool(others) and (_names_epochs(kind) or has_rate or has_split)
 
 
+def _is_one_pass(kind: Kind) -> bool:
+    """A benchmark counts its items once, beside a running score and no loss."""
+    has_more = kind.has_own_epoch or any(count.role == "step" for count in kind.counts)
+    trains = any(column.sense.is_loss or column.split == "train" for column in kind.columns)
+    return not (has_more or trains) and kind.counter is not None and bool((np.diff(kind.counter) >= 0).all())
+
+
+def _is_counted_measure(kind: Kind) -> bool:
+    """A step that rises evenly beside a number that moves, whatever the number is called."""
+    step = kind.marks.get("step")
+    if step is None or len(kind) < 5 or not any(count.role == "step" for count in kind.counts):
+        return False
+    is_even = (np.diff(step) == typical_gap(step)).mean() > 0.8
+    measures = (each for each in kind.columns if _is_measure(each, kind) and each.is_marked)
+    return bool(is_even) and any(_varies(each.points) and each.sense.canonical != "lr" for each in measures)
+
+
+def _take_bests(kind: Kind) -> bool:
+    """Where a log only says when an evaluation improves, those bests are the one record of its curve."""
+    bests = [each for each in kind.columns if each.grain == "echo" and each.sense.is_outcome and each.is_real]
+    bests = [each for each in bests if each.split and len(np.unique(each.points)) > 2][-1:]
+    for column in bests:
+        column.name, column.grain = column.name.removeprefix("best "), "step"
+    return bool(bests)
+
+
 def _is_measure(column: Column, kind: Kind) -> bool:
     """No time, no count, and no loss in percent, which is one of packets."""
     meant = column.sense
@@ -110,7 +140,8 @@ def _is_measure(column: Column, kind: Kind) -> bool:
         or column.unit not in (("",) if meant.is_loss else ("", "%", "dB"))
     ):
         return False
-    return column.is_real or (meant.canonical == "loss" and column.is_marked and len(kind) > 2)
+    is_counted_score = meant.is_outcome and kind.has_own_epoch and len(kind) > 4  # a game's reward is whole
+    return column.is_real or (column.is_marked and len(kind) > 2 and (_says_loss(column) or is_counted_score))
 
 
 def _varies(values: np.ndarray) -> bool:
@@ -156,12 +187,25 @@ def take_closing_results(kinds: list[Kind]) -> dict[str, Scalar]:
     return figures
 
 
+def _is_in_sentence(column: Column) -> bool:
+    """The words of a message name no series, unless they say what it measures: `Epoch finished in 12 s`."""
+    words, meant = words_of(column.name), column.sense
+    if meant.is_outcome:
+        return not (column.is_real or _says_loss(column) or column.split) and len(words) > 2
+    is_timed = (timed := timing(column.name, column.unit)) is not None and timed.is_plain
+    return words[-1:] in (("in",), ("to",), ("of",), ("at",), ("for",), ("is",)) and not (
+        is_timed or meant.canonical
+    )
+
+
 def _is_measured(column: Column, kind: Kind, spine: Ints) -> bool:
     """Whether a number on a line that proves nothing by itself is still a measurement of this run."""
     meant = column.sense
     is_counted = kind.has_own_epoch or kind.counter is not None
     gaps = np.searchsorted(spine, kind.lines_with(column))
     firsts = np.flatnonzero(np.diff(gaps, prepend=-1))
+    if _is_in_sentence(column) and not is_counted:
+        return False
     if meant.is_outcome:
         is_known = bool(meant.canonical or meant.split)
         return (column.is_real and (column.is_marked or is_known or len(gaps) > 1)) or (
@@ -181,3 +225,11 @@ def _is_measured(column: Column, kind: Kind, spine: Ints) -> bool:
         or (meant.is_time and (is_counted or bool(column.unit)))
     )
     return is_labelled and _varies(column.points[firsts])
+
+
+def is_sketch(shapes: Shapes, values: Floats) -> bool:
+    """Whether it is a text that shows what a log might look like: a few round numbers among more sentences."""
+    if len(values) > 10 or (np.round(values, 2) != values).any():
+        return False
+    is_sentence = shapes.matching(r"^[^0:=/]*(?: [a-z]+,?){7}[^0:=/]*$")
+    return bool(shapes.counts[is_sentence].sum() > max(len(values), 0.15 * len(shapes.of_line)))

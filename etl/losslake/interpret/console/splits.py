@@ -89,7 +89,7 @@ def assign(shapes: Shapes, kinds: list[Kind], problems: list[Problem]) -> list[K
         if kind.counter is not None and (kind.is_bar or kind is main or pass_starts(kind).mean() < 0.6):
             which = _by_pass(kind, above, kind is main, problems)
             if above.max() > 0 and not kind.is_bar:
-                which = np.maximum(which, _at_same_step(kind, above))
+                which = np.maximum.reduce([which, _at_same_step(kind, above), _closing_its_pass(kind, above)])
         else:
             which = _by_line(kind, above, main)
         for index in np.unique(which).tolist() if which.any() else [0]:
@@ -145,6 +145,12 @@ def _at_same_step(kind: Kind, above: Ints) -> Ints:
     is_again = np.append(False, np.all([counter[1:] == counter[:-1] for counter in counters], axis=0))
     since = last_true(~is_again | (above > 0))
     return np.where(is_again & is_again[since], np.maximum(above[since], 0), 0)
+
+
+def _closing_its_pass(kind: Kind, above: Ints) -> Ints:
+    """Under `Validation`, the training statement prints once more, and then the next epoch begins."""
+    starts = pass_starts(kind)
+    return np.where(~starts & np.append(starts[1:], True) & starts[1:].any(), np.maximum(above, 0), 0)
 
 
 def _by_pass(kind: Kind, above: Ints, is_main: bool, problems: list[Problem]) -> Ints:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from losslake import vocabulary
-from losslake.arrays import Floats
+from losslake.arrays import Floats, falls_overall
 from losslake.decode.source import plain_name
 from losslake.formats.model import Block, Log
 from losslake.formats.records.columns import Records
@@ -132,6 +132,10 @@ def _is_log(records: Records, axes: Axes, file_name: str) -> bool:
         split_name(name)[0] for name in measured if vocabulary.is_loss(name)
     }
     is_mostly_measures = 2 * len(others) < len(measured) + vocabulary.is_named_as_log(file_name)
+    is_mostly_measures = is_mostly_measures or any(
+        vocabulary.is_curve(name) and len(records) > 9 and falls_overall(records.numbers[name].values, 0.8)
+        for name in filter(vocabulary.is_loss, measured)
+    )
     return is_enough and not labels and not is_trials and is_mostly_measures
 
 

@@ -1,0 +1,42 @@
+"""Take off what a launcher puts in front of every line, such as `trainer-1  | ` or `(Worker pid=51) `."""
+
+import os
+import re
+
+from losslake.vocabulary import counter_role, sense, words_of
+
+_SAMPLE_BYTES = 1 << 14
+_FEWEST_LINES = 2
+# Up to a bracket or a bar; or up to a colon, where that ties no label to a number.
+_PREFIX = re.compile(rb"""[^{"',;\t]{0,120}(?:[|)\]>] |\]:|>:|(?<![A-Za-z ]): |: (?![ \d.+-]|nan|inf))""")
+_WORKER = re.compile(rb"^\((?:[\w.]+ )?pid=\d+[^()\n]{0,60}\) ?", re.MULTILINE)
+
+
+def without_prefix(data: bytes) -> bytes:
+    """`data` itself if its lines share nothing in front that says nothing of training."""
+    if b"pid=" in data[: _SAMPLE_BYTES * 16]:  # Ray marks its workers' lines, and not the driver's
+        data = _WORKER.sub(b"", data)
+    lines = [line + b" " for line in data[:_SAMPLE_BYTES].split(b"\n")[:-1] if line.strip()]
+    shared = os.path.commonprefix(lines) if len(lines) >= _FEWEST_LINES else b""
+    for end in range(min(len(shared), 120), 2, -1):
+        found = _PREFIX.match(max(lines, key=len), 0, end + 3)
+        if found and found.end() <= len(shared) and _says_nothing(found[0].decode(errors="replace")):
+            prefix = b"\n" + found[0]
+            if data.count(prefix.rstrip()) + 1 < 0.9 * (data.count(b"\n") - data.count(b"\n\n")):
+                break
+            return (b"\n" + data).replace(prefix, b"\n").replace(prefix.rstrip() + b"\n", b"\n\n")[1:]
+    return data
+
+
+def _says_nothing(prefix: str) -> bool:
+    """A time, a row of a table, or a word for a split, a counter or a measure belongs to the record."""
+    is_named = re.fullmatch(r"[\w.-]+ +\| ", prefix)  # a service, which may well be called `train`
+    has_meaning = any(
+        (sense(word).split and not is_named)
+        or sense(word).is_outcome
+        or sense(word).canonical
+        or counter_role(word)
+        for word in words_of(prefix)
+    )
+    is_time_or_row = re.search(r"\d:\d\d|\d[-/]\d\d[-/]\d|\d/\d|^\W*$|^\s*\|", prefix)
+    return not (has_meaning or is_time_or_row)
