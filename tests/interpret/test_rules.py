@@ -1,4 +1,4 @@
-"""The rules of normalize, on records as a reader would hand them over."""
+"""The rules of the interpreter, on records as a reader would hand them over."""
 
 import numpy as np
 import pytest
@@ -12,6 +12,11 @@ COLUMNS |= {"tokens", "token_gain", "tokens_per_step"}
 
 
 def run_of(records, grains=None, **facts):
+    [run] = runs_in(records, grains, **facts)
+    return run
+
+
+def runs_in(records, grains=None, **facts):
     def column(name):
         return np.array([record.get(name, np.nan) for record in records], float)
 
@@ -22,7 +27,7 @@ def run_of(records, grains=None, **facts):
         series.append(Series(name, column(name)[rows], rows, grain=(grains or {}).get(name, "step")))
     block = Block(np.arange(1, len(records) + 1), series, **{n: column(n) for n in names if n in COLUMNS})
     with np.errstate(all="ignore"):
-        return runs_of([Part(Log("test", [block], **facts), "/logs/a.log", 1, 10)])[-1]
+        return runs_of([Part(Log("test", [block], **facts), "/logs/a.log", 1, 10)])
 
 
 def of(run, column, metric="loss", split="train", where="curves"):
@@ -94,17 +99,15 @@ def test_a_counter_that_starts_again_while_the_loss_goes_on_is_counted_on():
     assert (run.step_basis, of(run, "step")) == ("derived", list(range(1, 25)))
 
 
-def test_a_step_that_goes_back_from_different_heights_is_a_restart_whatever_the_loss():
+def test_a_step_that_starts_again_while_the_loss_goes_on_is_counted_on():
     steps = [*range(1, 9), *range(1, 21), *range(1, 6)]
     run = run_of([{"step": step, "loss": 10 / at} for at, step in enumerate(steps, 1)])
-    assert (run.step_basis, of(run, "step")) == ("logged", [1, 2, 3, 4, 5])
+    assert (run.step_basis, of(run, "step")) == ("derived", list(range(1, 34)))
 
 
-def test_a_second_launch_from_the_start_replaces_the_first():
-    run = run_of(falling(range(1, 30)) + falling(range(1, 6)))
-    assert of(run, "step") == [1, 2, 3, 4, 5]
-    assert len(of(run, "step", where="superseded")) == 29
-    assert "starts over" in run.problems[0][1].message
+def test_a_second_launch_from_the_start_is_a_run_of_its_own():
+    runs = runs_in(falling(range(1, 30)) + falling(range(1, 6)))
+    assert [(len(of(run, "step")), run.superseded) for run in runs] == [(29, []), (5, [])]
 
 
 @pytest.mark.parametrize(

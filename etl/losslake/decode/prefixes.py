@@ -1,14 +1,15 @@
 """Take off what a launcher puts in front of every line, such as `trainer-1  | ` or `(Worker pid=51) `."""
 
-import os
 import re
 
 from losslake.vocabulary import counter_role, sense, words_of
 
 _SAMPLE_BYTES = 1 << 14
 _FEWEST_LINES = 2
-# Up to a bracket or a bar; or up to a colon, where that ties no label to a number.
-_PREFIX = re.compile(rb"""[^{"',;\t]{0,120}(?:[|)\]>] |\]:|>:|(?<![A-Za-z ]): |: (?![ \d.+-]|nan|inf))""")
+_LONGEST = 120
+# A bracket or a bar; or a colon, where that ties no label to a number.
+_END = re.compile(rb"[|)\]>] |\]:|>:|(?<![A-Za-z ]): |: (?![ \d.+-]|nan|inf)")
+_OF_RECORDS = re.compile(rb"""[{"',;\t]|[a-z][:=] ?[\d.]+ ?\|""")
 _WORKER = re.compile(rb"^\((?:[\w.]+ )?pid=\d+[^()\n]{0,60}\) ?", re.MULTILINE)
 
 
@@ -17,11 +18,14 @@ def without_prefix(data: bytes) -> bytes:
     if b"pid=" in data[: _SAMPLE_BYTES * 16]:  # Ray marks its workers' lines, and not the driver's
         data = _WORKER.sub(b"", data)
     lines = [line + b" " for line in data[:_SAMPLE_BYTES].split(b"\n")[:-1] if line.strip()]
-    shared = os.path.commonprefix(lines) if len(lines) >= _FEWEST_LINES else b""
-    for end in range(min(len(shared), 120), 2, -1):
-        found = _PREFIX.match(max(lines, key=len), 0, end + 3)
-        if found and found.end() <= len(shared) and _says_nothing(found[0].decode(errors="replace")):
-            prefix = b"\n" + found[0]
+    if len(lines) < _FEWEST_LINES:
+        return data
+    longest = max(lines, key=len)
+    for end in reversed(list(_END.finditer(longest, 0, _LONGEST + 4))):
+        prefix = longest[: end.end()]
+        is_shared = 2 < len(prefix) <= _LONGEST and all(line.startswith(prefix) for line in lines)
+        if is_shared and not _OF_RECORDS.search(prefix) and _says_nothing(prefix.decode(errors="replace")):
+            prefix = b"\n" + prefix
             if data.count(prefix.rstrip()) + 1 < 0.9 * (data.count(b"\n") - data.count(b"\n\n")):
                 break
             return (b"\n" + data).replace(prefix, b"\n").replace(prefix.rstrip() + b"\n", b"\n\n")[1:]

@@ -6,6 +6,8 @@
 | the loss goes on                                            | the next pass over the data |
 | it is one last record, with the loss where it was           | a closing figure            |
 
+A counter that leaps ahead below a repeated banner, with the loss back at its opening level, begins a run too.
+
 A return to a later step is a resume, which `restarts` deals with. In doubt both parts are kept as runs: a
 user can join two runs, but does not see points that were superseded.
 """
@@ -83,10 +85,14 @@ def judge(course: Course, banners: Ints | None = None, declared: str | None = No
     found: list[Return] = []
     begin = 0
     for at, end in zip(candidates.tolist(), [*candidates[1:].tolist(), len(course.outer)], strict=False):
-        if not _is_at_start(course, begin, at, end):
-            continue
         levels = _levels(course.values, begin, at, end)
-        if at == len(course.outer) - 1 > begin + 2 and not banners[at] and not levels.is_back:
+        if course.outer[at] > course.outer[at - 1]:
+            if not levels.is_back or levels.is_flat:
+                continue
+            found.append(Return(at, "run"))
+        elif not _is_at_start(course, begin, at, end):
+            continue
+        elif at == len(course.outer) - 1 > begin + 2 and not banners[at] and not levels.is_back:
             found.append(Return(at, "closing"))
         elif declared:
             found.append(Return(at, "run" if declared == "run" else "pass"))
@@ -116,7 +122,8 @@ def _candidates(course: Course, banners: Ints) -> Ints:
         falls = (drops == 0) & (np.diff(inner, prepend=-np.inf) < 0)
         if (falls & (outer > outer.min())).sum() < 0.5 * max(len(np.unique(outer)) - 1, 1):
             is_back |= falls  # otherwise each epoch has several loops
-    return np.flatnonzero(is_back | (is_still & (banners > 0)))
+    is_leap = (-drops > 5 * max(typical_gap(outer), 1)) & np.isfinite(drops) & (banners >= SETTINGS_BLOCK)
+    return np.flatnonzero(is_back | (is_still & (banners > 0)) | is_leap)
 
 
 def _is_at_start(course: Course, begin: int, at: int, end: int) -> bool:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from losslake.arrays import Floats, Ints, fill_forward, without_spikes
+from losslake.arrays import Floats, Ints, fill_forward, rises, without_spikes
 from losslake.interpret.steps import Steps
 from losslake.interpret.timeline import Timeline, Trace
 from losslake.vocabulary import Timing, split_in, timing, words_of
@@ -33,7 +33,11 @@ def mark(line: Timeline, lead: Trace, steps: Steps) -> None:
     is_lead = np.zeros(len(line), bool)
     is_lead[lead.rows] = True
     own = [time for time in times if is_lead[time.rows].mean() > 0.5 and time.trace.split == lead.split]
-    others = [time for time in times if time.trace.split == "train" and not is_lead[time.rows].any()]
+    others = [
+        _on_lead(time, line.indices(lead))
+        for time in times
+        if time.trace.split == "train" and not is_lead[time.rows].any()
+    ]
     stamps = line.columns.get("logged_at")
     is_stamped = stamps is not None and not np.isnan(stamps[lead.rows]).all()
     # A tracker's own timestamps are finer than any time that is logged to it.
@@ -41,20 +45,30 @@ def mark(line: Timeline, lead: Trace, steps: Steps) -> None:
     if line.columns.keys().isdisjoint(STATED) and not is_finely_stamped:
         _ = _choose(line, own, steps, lead) or is_stamped or _choose(line, others, steps, lead)
     for time in times:
-        if time.trace.split != "train" and time.trace.logged.metric is None and time.trace is not lead:
+        is_open = time.trace.logged.metric is None or (line.is_printed and timing(time.trace.metric))
+        if time.trace.split != "train" and is_open and time.trace is not lead:
             _time_evaluation(line, time, bool(is_lead[time.rows].any()))
+
+
+def _on_lead(time: _Time, lead_rows: Ints) -> _Time:
+    """A time on a line of its own is that of the record above it."""
+    above = np.searchsorted(lead_rows, time.rows) - 1
+    return time._replace(rows=lead_rows[above]) if above[0] >= 0 and rises(above) else time
 
 
 def _choose(line: Timeline, times: list[_Time], steps: Steps, lead: Trace) -> bool:
     for time in times:
         if time.meant.span in (None, "running") and _is_running(line, time):
             return _put(line, "elapsed", time.rows, time.seconds)
+    # Beside the time that loading a batch took, a plain `time` is that of a step.
+    has_data_time = steps.basis != "epoch" and any("data" in words_of(t.logged.raw_name) for t in line.traces)
     for time in sorted(times, key=lambda each: each.meant.span != "epoch"):
-        if time.meant.span in (None, "running", "epoch") and _is_per_epoch(line, time, steps, lead):
+        if time.meant.span in ("running", "epoch", "epoch" if has_data_time else None) and _is_per_epoch(
+            line, time, steps, lead
+        ):
             return _put(line, "duration", time.rows, time.seconds)
     if steps.basis not in ("logged", "derived"):
         return False
-    has_data_time = any("data" in words_of(trace.logged.raw_name) for trace in line.traces)
     for time in sorted(times, key=lambda each: each.meant.span != "step"):
         name = time.trace.logged.raw_name
         means = next(

@@ -11,11 +11,11 @@ Split = Literal["train", "eval", "test", "system"]
 
 # Words after the bar have other meanings too, so they count only in the name of a measure or on its line.
 _SPELLINGS: dict[Split, str] = {
-    "train": "train training trn tr 训练 训练集 | learn trained entrenamiento treino",
+    "train": "train training trn tr 训练 训练集 | learn entrenamiento treino",
     "eval": """eval val valid validation validate validating vali evaluation evaluate evaluating dev
         验证 验证集
-        | va vl vld vaild validated evaluated validacion validación devel development holdout heldout""",
-    "test": "test testing tst 测试 测试集 | te ts tested",
+        | va vl vld vaild validacion validación devel development holdout heldout""",
+    "test": "test testing tst 测试 测试集 | te ts",
     "system": "system |",
 }
 SPLIT_WORDS: dict[str, Split] = {
@@ -29,6 +29,8 @@ del ANY_SPLIT_WORD["|"]
 
 _SPLIT = "|".join(sorted(SPLIT_WORDS, key=len, reverse=True))
 _RARER = "|".join(ANY_SPLIT_WORD.keys() - SPLIT_WORDS.keys())
+# These tell of a line, but in a name such as `tokens_trained` they are no split.
+ANY_SPLIT_WORD |= {"trained": "train", "validated": "eval", "evaluated": "eval", "tested": "test"}
 _SEPARATOR = r"[\s_/.:\-]+"
 _LEADING = re.compile(
     rf"(?i:({_SPLIT}|(?:{_RARER})(?!{_SEPARATOR}rate)))"

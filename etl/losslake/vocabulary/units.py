@@ -35,7 +35,7 @@ _STAMPS = re.compile(
 _PLAIN = TIME_WORDS | _STEP_WORDS | _RUNNING_WORDS | SECONDS.keys() | ANY_SPLIT_WORD.keys()
 _PLAIN |= word_set(
     "dt t epoch total start process clock per in of for this the one so far avg average mean cost used use "
-    "consumed passed run running current is was completed finished done end 总 本 轮"
+    "speed consumed passed run running current is was completed finished done end 总 本 轮"
 )
 
 

@@ -5,7 +5,9 @@ import json
 import pytest
 
 from losslake.decode import Source
+from losslake.interpret.build import runs_of
 from losslake.interpret.reading import read as read_source
+from losslake.interpret.timeline import Part
 
 
 class Told:
@@ -24,6 +26,12 @@ class Told:
             if series.raw_name == name and all(getattr(series, key) == wanted[key] for key in wanted)
         ]
         return found
+
+    def elapsed(self):
+        """The clock at each training loss, as the run has it."""
+        [run] = runs_of([Part(self.log, "/runs/a/log", 1, 50)])
+        [loss] = [curve for curve in run.curves if curve.key == ("train", None, "loss")]
+        return None if loss.elapsed is None else loss.elapsed.tolist()
 
     def values(self, name, **wanted):
         return self.find(name, **wanted)[1].values.tolist()

@@ -122,11 +122,7 @@ def test_mmengine_numbers_validations_by_epoch(read):
         )
     )
     told = read("vis_data/scalars.json", lines)
-    assert (told.log.path, told.axis("step", "loss"), told.axis("step_seconds", "loss")) == (
-        "/runs/a",
-        [40, 80],
-        [0.25, 0.25],
-    )
+    assert (told.log.path, told.axis("step", "loss"), told.elapsed()) == ("/runs/a", [40, 80], [10, 20])
     assert told.axis("step", "top1", split="eval") == [None, None]
     assert "iter" not in told.names
 
@@ -144,10 +140,7 @@ def test_mmcv_has_settings_first_and_counts_validation_batches(read):
 def test_detectron2(read):
     line = {"data_time": 0.1, "iteration": 19, "time": 0.5, "total_loss": 2.5}
     told = read("metrics.json", (line, line | {"iteration": 39, "bbox/AP": 11.0}))
-    assert (told.axis("step", "bbox/AP", split="eval"), told.axis("step_seconds", "total_loss")) == (
-        [39],
-        [0.5, 0.5],
-    )
+    assert (told.axis("step", "bbox/AP", split="eval"), told.elapsed()) == ([39], [9.5, 19.5])
 
 
 def test_deit(read):
@@ -164,15 +157,15 @@ def test_ray_tune(read):
             "loss": 1 / n,
             "done": False,
             "training_iteration": n,
-            "timestamp": 1_900_000_000 + n,
+            "timestamp": 1_900_000_000 + 4 * n,
             "time_total_s": 4.0 * n,
             "config": {"lr": 0.5, "act": "relu"},
         }
         for n in (1, 2)
     )
     told = read("result.json", lines)
-    assert (told.axis("step", "loss"), told.axis("elapsed", "loss")) == ([1, 2], [4, 8])
-    assert told.axis("logged_at", "loss") == [1_900_000_001, 1_900_000_002]
+    assert (told.axis("step", "loss"), told.elapsed()) == ([1, 2], [4, 8])
+    assert told.axis("logged_at", "loss") == [1_900_000_004, 1_900_000_008]
     assert told.log.params == {"config.lr": 0.5, "config.act": "relu"}
 
 

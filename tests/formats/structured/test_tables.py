@@ -104,10 +104,10 @@ def test_ultralytics(read):
 @pytest.mark.parametrize(
     ("name", "cells", "field", "seconds"),
     [
-        ("time", ["30.5", "30.25", "31"], "duration", [30.5, 30.25, 31]),
-        ("time", ["30", "30.5", "31"], "duration", [30, 30.5, 31]),
-        ("total_time", ["30", "29", "31"], "duration", [30, 29, 31]),
-        ("Epoch time (min)", ["2", "3", "4"], "duration", [120, 180, 240]),
+        ("time", ["30.5", "30.25", "31"], "elapsed", [30.5, 60.75, 91.75]),
+        ("time", ["30", "30.5", "31"], "elapsed", [30, 60.5, 91.5]),
+        ("total_time", ["30", "29", "31"], "elapsed", [30, 59, 90]),
+        ("Epoch time (min)", ["2", "3", "4"], "elapsed", [120, 300, 540]),
         ("elapsed", ["0:00:30", "0:01:00", "1:00:00"], "elapsed", [30, 60, 3600]),
         (
             "timestamp",
@@ -128,7 +128,7 @@ def test_clocks(read, name, cells, field, seconds):
     told = read(
         "log.csv", f"epoch,loss,{name}\n" + "".join(f"{n},0.5,{cell}\n" for n, cell in enumerate(cells))
     )
-    assert told.axis(field, "loss") == seconds
+    assert (told.elapsed() if field == "elapsed" else told.axis(field, "loss")) == seconds
     assert ("day or the month" in told.messages) == (seconds is None)
 
 

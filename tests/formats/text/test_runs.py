@@ -139,7 +139,8 @@ def test_a_crash_that_training_outlives_is_no_failure(tmp_path):
 def test_a_guess_at_the_loss_is_recorded(tmp_path, form, raw_name):
     frames = read_text(tmp_path, "job.out", repeated(form).replace("total: 10", "total: 1"))
     assert frames["metrics"].filter(metric="loss")["raw_name"].unique().item() == raw_name
-    assert repr(raw_name) in frames["problems"].filter(severity="warning")["message"].item()
+    severity = "info" if "loss" in raw_name else "warning"
+    assert repr(raw_name) in frames["problems"].filter(severity=severity)["message"].item()
 
 
 def test_components_without_a_total_keep_their_names(tmp_path):
@@ -181,16 +182,16 @@ def test_lines_without_a_step_that_every_rank_prints_count_once(tmp_path):
     assert len(points(read_text(tmp_path, "stuck.out", stuck))) == 7
 
 
-@pytest.mark.parametrize(("second", "last_step", "replaced"), [(8, 800, 0), (0, 400, 8)])
-def test_a_second_fit_goes_on_only_if_the_loss_does(tmp_path, second, last_step, replaced):
+@pytest.mark.parametrize(("second", "last_steps"), [(8, [800]), (0, [400, 400])])
+def test_a_second_fit_goes_on_only_if_the_loss_does(tmp_path, second, last_steps):
     text = "".join(
         f"Epoch {e + 1}/8\n50/50 [==========] - 3s - loss: {2 / (1 + 0.4 * (start + e)) + phase / 99:.4f}\n"
         for phase, start in enumerate((0, second))
         for e in range(8)
     )
     frames = read_text(tmp_path, "job.out", text)
-    assert (points(frames)[-1][0], len(frames["superseded"])) == (last_step, replaced)
-    assert frames["runs"]["status"].item() == "finished"
+    assert (frames["runs"]["last_step"].to_list(), len(frames["superseded"])) == (last_steps, 0)
+    assert set(frames["runs"]["status"]) == {"finished"}
 
 
 def test_each_fold_is_a_run(tmp_path):

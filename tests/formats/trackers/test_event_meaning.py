@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import support
 from formats.trackers.builders import (
     EVENTS,
     START,
@@ -109,13 +110,14 @@ def test_a_step_that_was_never_passed_is_no_step():
     assert points(read_bytes(PATH, curves([0, 0], loss=[2, 1])), "loss") == [(None, 2), (None, 1)]
 
 
-def test_many_values_at_each_step_are_the_batches_of_an_epoch():
+def test_many_values_at_each_step_are_the_batches_of_an_epoch(tmp_path):
     data = curves([1, 1, 1, 2, 2, 2], loss=[6, 5, 4, 3, 2, 1]) + event(2, simple("val/loss", 7))
-    log = read_bytes(PATH, data)
-    assert points(log, "loss", "batch") == [(1, 6), (2, 5), (3, 4), (1, 3), (2, 2), (3, 1)]
-    assert (points(log, "val/loss"), points(log, "val/loss", "epoch")) == ([(None, 7)], [(2, 7)])
-    from_ranks = read_bytes(PATH, curves([1, 1, 1, 2, 2, 2], loss=[6, 6, 6, 3, 3, 3]))
-    assert points(from_ranks, "loss")[-1] == (2, 3)
+    frames = support.read_text(tmp_path, "a/events.out.tfevents.1.host", data)
+    assert support.points(frames) == [(1, 6), (2, 5), (3, 4), (4, 3), (5, 2), (6, 1)]
+    assert support.points(frames, split="eval", columns=("step", "epoch")) == [(6, 2)]
+    from_ranks = curves([1, 1, 1, 2, 2, 2], loss=[6, 6, 6, 3, 3, 3])
+    frames = support.read_text(tmp_path, "b/events.out.tfevents.1.host", from_ranks)
+    assert support.points(frames) == [(1, 6), (2, 3)]
 
 
 @pytest.mark.parametrize("time", [0.0, 1e242])

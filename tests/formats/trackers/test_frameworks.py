@@ -35,7 +35,7 @@ def test_ultralytics_running_means_and_closing_scores_do_not_pass_as_epochs(tmp_
     table += b"0,4,0.125,5,0.01\n1,3,0.25,4,0.01\n2,2,0.5,3,0.01\n"
     frames = read(tmp_path, {EVENTS: events(*records, (3, {"metrics/mAP50(B)": 0.75})), "results.csv": table})
     assert frames["runs"]["step_basis"].to_list() == ["epoch"]
-    assert points(frames, "box_loss") == [(0, 4), (1, 3), (2, 2)]
+    assert points(frames) == [(0, 4), (1, 3), (2, 2)]
     assert len(points(frames, "box_loss_running")) == 6
     assert points(frames, "metrics/mAP50(B)", "eval") == [(0, 0.125), (1, 0.25), (2, 0.5)]
     assert points(frames, "metrics/mAP50(B)") == []
@@ -81,6 +81,6 @@ def test_the_three_files_of_a_ray_trial_are_one_run(tmp_path):
         tmp_path, {"result.json": json_lines(*rows), "progress.csv": table, EVENTS: events(*logged)}
     )
     assert len(frames["runs"]) == 1
-    assert points(frames, "learner/policy_loss") == [(1, 1), (2, 0.5), (4, 0.25)]
+    assert points(frames) == [(1, 1), (2, 0.5), (4, 0.25)]
     assert points(frames, "accuracy", "eval") == [(1, 0.125), (2, 0.25), (4, 0.5)]
     assert frames["metrics"].filter(pl.col("metric").str.starts_with("ray/")).is_empty()

@@ -33,7 +33,7 @@ def test_a_sample_is_claimed_by_its_own_format_alone(name):
 def test_a_sample_has_each_kind_of_line(name):
     declared = trainers.trainer(name)
     reading = declared.extract(name, source(sample(name)))
-    only_elsewhere = {"llm.c": {"file", "file valid"}, "huggingface-console": {"summary"}}.get(name, set())
+    only_elsewhere = {"llm.c": {"file", "file valid"}}.get(name, set())
     assert {kind.rule for kind in reading.kinds} - {None} == {
         line.name for line in declared.lines
     } - only_elsewhere

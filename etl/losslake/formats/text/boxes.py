@@ -1,4 +1,4 @@
-"""Read the boxes of `| name | value |` rows that Stable-Baselines3 and its like print: a box is one record."""
+"""Read boxes of `| name | value |` rows, as Stable-Baselines3 prints them: a box is one record."""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -26,6 +26,8 @@ class Printed:
     log: Log
     """What is known of the run so far."""
     trainer: "Trainer | None" = None
+    proven: frozenset[str] = frozenset()
+    """The labels that have shown the file to be a log, where this is only a part of it."""
 
     def between(self, start: int, end: int) -> Source:
         """Those lines as a file by themselves."""

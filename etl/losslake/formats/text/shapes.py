@@ -23,6 +23,11 @@ BAR_BYTE = 1
 
 _LONGEST_RUN = 5
 _CHUNK = 1 << 16
+_WORDING = 32
+_NO_WORD = (
+    r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|[AP]M|INFO|DEBUG)\b"
+    r"|[^A-Za-z\x80-\xff]"
+)
 
 
 class Shapes:
@@ -59,6 +64,15 @@ class Shapes:
         bits = np.frombuffer(found.buffers()[1] or b"", np.uint8)
         self._matches[pattern] = np.unpackbits(bits, count=len(found), bitorder="little").astype(bool)
         return self._matches[pattern].copy()
+
+    @cached_property
+    def wording_of_line(self) -> Ints:
+        """Lines that open with the same words share a number, whatever values and paths they go on to."""
+        import pyarrow.compute as pc
+
+        heads = pc.binary_slice(self._array, 0, 200)
+        letters = pc.replace_substring_regex(heads, _NO_WORD, "")
+        return distinct(pc.binary_slice(letters, 0, _WORDING))[0][self.of_line]
 
     def lines_matching(self, pattern: str) -> Ints:
         return np.flatnonzero(self.matching(pattern)[self.of_line])

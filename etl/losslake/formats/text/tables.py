@@ -136,7 +136,9 @@ def _header_text(template: str) -> str | None:
 
 
 def _fitting(header: _Header, row: _Row) -> tuple[str, ...] | None:
-    return next((names for names in header if len(names) == len(row.cells)), None)
+    is_worded = not _CELL.fullmatch(row.cells[0])
+    fits = (names for names in header if len(names) == len(row.cells))
+    return next((names for names in fits if not (is_worded and counter_role(names[0]))), None)
 
 
 def _layout(names: tuple[str, ...], row: _Row) -> Layout | None:

@@ -53,13 +53,14 @@ def _unrounded(values: Floats) -> Floats:
     if len(firsts) == len(values) or len(firsts) < 2 or not arrays.rises(values[firsts]):
         return values
     order = np.arange(len(values))
-    even = values[0] + (values[1] - values[0]) * order
+    even: Floats = values[0] + (values[1] - values[0]) * order
     if (np.abs(even - values) <= np.where(values < 1e6, 500, 5e5)).all():
         return even
     middles = (firsts + np.append(firsts[1:], len(values)) - 1) / 2
     beyond = np.maximum(order - middles[-1], 0) + np.minimum(order - middles[0], 0)
     pace = (values[-1] - values[0]) / (middles[-1] - middles[0])
-    return np.rint(np.maximum(np.interp(order, middles, values[firsts]) + beyond * pace, 0))
+    even = np.interp(order, middles, values[firsts]) + beyond * pace
+    return np.rint(even.clip(0))
 
 
 def _step_and_batch(

@@ -25,6 +25,8 @@ class Cut(NamedTuple):
     """The first of the later training."""
     is_stage: bool = False
     """Whether the later one carries on with the earlier one's model."""
+    is_idle: bool = False
+    """Whether it holds only launches that never trained, such as those that test a model."""
 
 
 class _Stretch(NamedTuple):
@@ -56,7 +58,7 @@ def at_takeovers(shapes: Shapes, kinds: list[Kind]) -> list[Cut]:
                 stretches.append(_Stretch([*joined.kinds, kind], joined.first, max(last, joined.last)))
             else:
                 stretches.append(_Stretch([kind], first, last))
-    cuts, before = [], None
+    cuts, before = [Cut(0)], None
     for stretch in stretches if len(stretches) > 1 else ():
         counter = _training_counter(stretch, kinds, before.last if before else -1)
         if counter is None:
@@ -71,7 +73,7 @@ def at_takeovers(shapes: Shapes, kinds: list[Kind]) -> list[Cut]:
                 is_trained = abs(new[0] - old[-1]) < abs(new[0] - old[0])
                 cuts.append(Cut(line, bool(is_trained or _GOES_ON.search(above))))
         before = stretch
-    return cuts
+    return cuts if len(cuts) > 1 else []
 
 
 def _training_counter(stretch: _Stretch, kinds: list[Kind], after: int) -> Floats | None:
@@ -105,7 +107,9 @@ def at_returns(
         and kind.lines[0] < lead.lines[0] <= lead.lines[-1] < kind.lines[-1]
         if not ((kind.lines > lead.lines[0]) & (kind.lines < lead.lines[-1])).any() and lead.size > 2
     ]
-    for entry in (lead, *around):
+    losses = [Entry(kind, _result(kind)) for kind in kinds if kind.trains and not kind.is_bar]
+    denser = [each for each in losses if each.column.sense.is_loss and each.size > 2 * lead.size]
+    for entry in (*sorted(denser, key=lambda each: -each.size)[: lead.size < 20], lead, *around):
         lines, stated = entry.lines, entry.column.stated
         marks = {name: each if stated is None else each[stated] for name, each in entry.kind.marks.items()}
         course = launches.course_of(marks, entry.column.points)
@@ -122,38 +126,49 @@ def at_returns(
             firsts = [each.point for each in returns if each.verdict == "run"]
         if firsts:
             early = [np.searchsorted(kind.lines, lines[0]) for kind in kinds]
-            return [
-                Cut(_boundary(shapes, kinds, int(lines[at - 1]), int(lines[at]), repeated, early))
-                for at in firsts
-            ]
+            results = all_lines([kind for kind in kinds if kind.has_outcome])
+            cuts = []
+            for at in (0, *firsts):
+                last, first = int(lines[at - 1]) if at else -1, int(lines[at])
+                line = _boundary(shapes, kinds, last, first, repeated, early) if at else 0
+                own = _after_idle_launches(shapes, results, repeated, line, first)
+                cuts += [Cut(line)] if own is None else [Cut(line, is_idle=True), Cut(own)]
+            return cuts
     return []
 
 
 def _banners(
     shapes: Shapes, kinds: list[Kind], lines: Ints, advances: np.ndarray, *, has_counter: bool
 ) -> tuple[Ints, Ints]:
-    """For each record, how many shapes of the log's opening come again just above it; and those lines.
+    """For each record, how many lines of the log's opening come again just above it; and those lines.
 
-    A shape that also comes between records that advance is a heading, and no banner.
+    A line that also comes between records that advance is a heading, and no banner.
     """
-    is_banner = np.zeros(len(shapes.shapes), bool)
-    is_banner[shapes.of_line[: lines[0]]] = True
-    is_banner &= shapes.counts > 1
-    counts = np.zeros(len(lines), np.int64)
-    if not is_banner.any():
-        return counts, counts[:0]
-    is_banner &= shapes.matching(r"[A-Za-z]{3}|[\x80-\xff]{6}")
-    is_record = np.zeros(len(shapes.of_line), bool)
-    is_record[all_lines([kind for kind in kinds if kind.has_outcome or kind.has_own_epoch])] = True
-    found = np.flatnonzero(is_banner[shapes.of_line] & ~is_record)
-    found = found[(found > lines[0]) & (found < lines[-1])]
-    pairs = np.unique(shapes.of_line[found] * len(lines) + np.searchsorted(lines, found))
-    shape, gap = np.divmod(pairs, len(lines))
-    gaps = np.bincount(shape, minlength=len(is_banner))
-    ordinary = np.bincount(shape[advances[gap]], minlength=len(is_banner))
-    is_banner &= (ordinary <= gaps / 2) if has_counter else (gaps <= len(lines) / 3)
-    np.add.at(counts, gap[is_banner[shape]], 1)
-    return counts, found[is_banner[shapes.of_line[found]]]
+    wording = shapes.wording_of_line
+    is_worded = shapes.matching(r"[A-Za-z]{3}|[\x80-\xff]{6}")[shapes.of_line]
+    is_worded[all_lines([kind for kind in kinds if kind.has_outcome or kind.has_own_epoch])] = False
+    is_banner = np.zeros(wording.max() + 1, bool)
+    is_banner[wording[: lines[0]][is_worded[: lines[0]]]] = True
+    everywhere = np.flatnonzero(is_banner[wording] & is_worded)
+    found = everywhere[(everywhere > lines[0]) & (everywhere < lines[-1])]
+    pairs = np.unique(wording[found] * len(lines) + np.searchsorted(lines, found))
+    which, gap = np.divmod(pairs, len(lines))
+    gaps = np.bincount(which, minlength=len(is_banner))
+    ordinary = np.bincount(which[advances[gap]], minlength=len(is_banner))
+    is_banner &= (gaps > 0) & ((ordinary <= gaps / 2) if has_counter else (gaps <= len(lines) / 3))
+    return np.bincount(gap[is_banner[which]], minlength=len(lines)), everywhere[
+        is_banner[wording[everywhere]]
+    ]
+
+
+def _after_idle_launches(shapes: Shapes, results: Ints, banners: Ints, start: int, first: int) -> int | None:
+    """Where a training begins, if results and then its banner again lie above its first record."""
+    banners = banners[(banners >= start) & (banners < first)]
+    results = results[(results > banners[0]) & (results < banners[-1])] if len(banners) else banners
+    if not len(results):
+        return None
+    above, below = banners[banners < results[-1]], banners[banners > results[-1]]
+    return int(below[0]) if shapes.wording_of_line[below[0]] in shapes.wording_of_line[above] else None
 
 
 def _add_tags(shapes: Shapes, lines: Ints, returns: Ints, banners: Ints) -> None:

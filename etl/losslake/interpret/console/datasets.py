@@ -9,7 +9,8 @@ from losslake.formats.text.shapes import Shapes
 from losslake.vocabulary import counter_role, sense
 
 _NAMED = re.compile(
-    r"(?i)\b(?:(?:evaluating|testing|validating)(?::| on)|(?:data ?set|task|benchmark) ?[:=]) ?['\"]?([a-z][\w.-]*\w)"
+    r"(?i)\b(?:(?:evaluating|testing|validating)(?::| on)|(?:data ?set|task|benchmark) ?[:=])"
+    r" ?['\"]?([a-z][\w.-]*\w)"
 )
 _CUE = r"(?i)(?:evaluating|testing|validating)(?::| on)|(?:set|task|benchmark) ?[:=]"
 _MOST_LINES = 50_000

@@ -1,6 +1,6 @@
 """Run the stages that turn extracted console output into logs: one for each training in it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -30,7 +30,6 @@ from losslake.interpret.console.repeats import join_gap_fillers, without_repeats
 from losslake.interpret.declared import Declared
 
 _MOST_SETTING_LINES = 20_000
-_TRAINING_WORDS = r"(?i)train|learn|epoch|\blr\b|训练"
 
 
 @dataclass
@@ -88,10 +87,18 @@ def _parts(
     printed: Printed, cuts: list[cutting.Cut], declared: Declared, doubts: list[Problem]
 ) -> list[Training]:
     found = []
-    ends = [*(cut.line for cut in cuts), len(printed.shapes.of_line)]
-    for cut, end in zip([cutting.Cut(0), *cuts], ends, strict=True):
+    ends = [*(cut.line for cut in cuts[1:]), len(printed.shapes.of_line)]
+    proofs = (kind for kind in printed.kinds if kind.is_proof and kind.trains)
+    proven = frozenset(each.name for kind in proofs for each in kind.columns if each.sense.is_loss)
+    for cut, end in zip(cuts, ends, strict=True):
+        if cut.is_idle:
+            continue
         extracted = [log.printed for log in read_output(printed.between(cut.line, end)) if log.printed]
-        own = [training for each in extracted for training in trainings_of(each, declared)]
+        own = [
+            training
+            for each in extracted
+            for training in trainings_of(replace(each, proven=proven), declared)
+        ]
         for training in own[:1]:
             training.is_stage = cut.is_stage
             training.printed.log.problems += [
@@ -119,8 +126,7 @@ def _begin(printed: Printed) -> Training | None:
         if kind.rule is None:
             counters.settle(kind)
     kinds = [without_repeats(kind) for kind in join_gap_fillers(printed.kinds)]
-    speaks = "train" in printed.source.name.lower() or printed.shapes.matching(_TRAINING_WORDS).any()
-    kinds, figures = select.records_among(kinds, speaks_of_training=bool(speaks))
+    kinds, figures = select.records_among(kinds, printed)
     if not kinds:
         return None
     shapes, log = printed.shapes, printed.log

@@ -186,6 +186,8 @@ def _continues(entry: Entry, winner: Entry) -> bool:
         (kind.counter is not None, kind.has_own_epoch, kind.is_bar) for kind in (entry.kind, winner.kind)
     ]
     is_like = counted[0] == counted[1] and entry.size > 2 and not entry.kind.layout.is_aside
+    counter = entry.kind.counter
+    is_like = is_like and (counter is None or (np.diff(counter) >= 0).mean() > 0.5)
     return is_apart and is_like and not _echoes(entry, winner)
 
 

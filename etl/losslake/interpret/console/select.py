@@ -5,22 +5,27 @@ import numpy as np
 from losslake.arrays import Floats, Ints, typical_gap
 from losslake.formats.model import Scalar
 from losslake.formats.text.kinds import Column, Kind, all_lines
+from losslake.formats.text.printed import Printed
 from losslake.formats.text.shapes import Shapes
 from losslake.vocabulary import timing, words_of
 
 _NEAR = 6
 """Lines before the first record within which a lone `lr: 0.1` is a point and not a setting."""
 
+_TRAINING_WORDS = r"(?i)train|learn|epoch|\blr\b|训练"
+
 _MOST_PER_RECORD = 8
 """Lines of one kind between two records. More are a dump, such as a model's layers."""
 
 
-def records_among(kinds: list[Kind], *, speaks_of_training: bool) -> tuple[list[Kind], dict[str, Scalar]]:
+def records_among(kinds: list[Kind], printed: Printed) -> tuple[list[Kind], dict[str, Scalar]]:
     """The kinds to read, and the closing figures. No kinds for a file that is no training log."""
     has_epochs = any(_names_epochs(kind) and len(kind) > 1 for kind in kinds)
     proofs = [kind for kind in kinds if kind.rule or _proves_training(kind, has_epochs)]
-    if not proofs and speaks_of_training:
-        proofs = [kind for kind in kinds if _is_counted_measure(kind)]
+    proofs += [kind for kind in kinds if kind not in proofs and any(map(kind.column, printed.proven))]
+    shapes = printed.shapes
+    if not proofs and ("train" in printed.source.name.lower() or shapes.matching(_TRAINING_WORDS).any()):
+        proofs = [kind for kind in kinds if _is_counted_measure(kind) or _closes_epochs(kind, shapes)]
     proofs = proofs or [kind for kind in kinds if _take_bests(kind)]
     if not proofs:
         return [], {}
@@ -32,7 +37,7 @@ def records_among(kinds: list[Kind], *, speaks_of_training: bool) -> tuple[list[
     for kind in kinds:
         if not kind.is_proof:
             kind = _after_settings(kind, int(spine[0]))
-            if not len(kind):
+            if not len(kind) or _is_about_price(kind):
                 continue
             closing = [column for column in kind.columns if _is_closing_figure(column, kind, spine)]
             figures |= {
@@ -67,6 +72,14 @@ def _says_loss(column: Column) -> bool:
     return meant.is_loss and is_spelled
 
 
+def _is_about_price(kind: Kind) -> bool:
+    """Where other lines tell of the training, a `cost` with no counter or split is one of a sentence."""
+    outcomes = [column for column in kind.columns if column.sense.is_outcome]
+    is_placed = kind.counter is not None or kind.has_own_epoch
+    is_bare = all("cost" in column.name.lower() and not column.split for column in outcomes)
+    return bool(outcomes) and is_bare and not is_placed
+
+
 def _proves_training(kind: Kind, has_epochs: bool) -> bool:
     """The less its words say, the more lines it takes."""
     measures = [column for column in kind.columns if _is_measure(column, kind)]
@@ -77,6 +90,8 @@ def _proves_training(kind: Kind, has_epochs: bool) -> bool:
         count.role != "unnamed" and count.label.lower() not in ("e", "b", "i") for count in kind.counts
     )
     is_moving = kind.is_bar or any(_varies(counter) for counter in counters)
+    if len(kind) > 2 and not is_moving and not any(_varies(column.points) for column in kind.columns):
+        return False  # settings, printed again and again
     # One line: a loss beside a named counter.
     if losses and (is_named or kind.is_bar):
         return True
@@ -108,7 +123,11 @@ def _proves_training(kind: Kind, has_epochs: bool) -> bool:
 def _is_one_pass(kind: Kind) -> bool:
     """A benchmark counts its items once, beside a running score and no loss."""
     has_more = kind.has_own_epoch or any(count.role == "step" for count in kind.counts)
-    trains = any(column.sense.is_loss or column.split == "train" for column in kind.columns)
+    has_total = "batches" in kind.marks
+    trains = any(
+        column.sense.is_loss or column.split == "train" or (column.sense.split and not has_total)
+        for column in kind.columns
+    )
     return not (has_more or trains) and kind.counter is not None and bool((np.diff(kind.counter) >= 0).all())
 
 
@@ -120,6 +139,14 @@ def _is_counted_measure(kind: Kind) -> bool:
     is_even = (np.diff(step) == typical_gap(step)).mean() > 0.8
     measures = (each for each in kind.columns if _is_measure(each, kind) and each.is_marked)
     return bool(is_even) and any(_varies(each.points) and each.sense.canonical != "lr" for each in measures)
+
+
+def _closes_epochs(kind: Kind, shapes: Shapes) -> bool:
+    """Scores that take turns with a heading that says `Epoch`, but gives no number."""
+    if len(kind) < 5 or not any(each.sense.is_outcome and _varies(each.points) for each in kind.columns):
+        return False
+    above = np.searchsorted(shapes.lines_matching(r"(?i)^\W*epoch\b[^0]*$"), kind.lines)
+    return bool((np.diff(above) == 1).mean() > 0.75)
 
 
 def _take_bests(kind: Kind) -> bool:
@@ -228,7 +255,7 @@ def _is_measured(column: Column, kind: Kind, spine: Ints) -> bool:
 
 
 def is_sketch(shapes: Shapes, values: Floats) -> bool:
-    """Whether it is a text that shows what a log might look like: a few round numbers among more sentences."""
+    """Whether it only shows what a log might look like: a few round numbers among more sentences."""
     if len(values) > 10 or (np.round(values, 2) != values).any():
         return False
     is_sentence = shapes.matching(r"^[^0:=/]*(?: [a-z]+,?){7}[^0:=/]*$")

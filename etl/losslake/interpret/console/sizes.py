@@ -37,12 +37,9 @@ def read_sizes(printed: Printed, lead: Kind, log: Log) -> None:
     if stated := _numbers(_TOKENS_A_STEP, head) or batches:
         log.tokens_per_step, log.token_basis, log.token_unit = stated[-1], "derived", "tokens"
         log.token_note = f"steps x the {stated[-1]:,.0f} tokens a step that the log states"
-        trained = [
-            lead.lines_with(each)[0]
-            for each in lead.columns
-            if each.split in (None, "train") and each.sense.is_loss
-        ]
-        log.token_step_offset = int(lead.marks["step"][0] == 0 and lead.lines[0] in trained)
+        # A step that an evaluation shares, ahead of training, counts the updates made before it.
+        is_first = not any(kind.lines[0] < lead.lines[0] for kind in printed.kinds if kind.has_outcome)
+        log.token_step_offset = int(is_first and lead.marks["step"][0] == 0 and lead.trains)
 
 
 def _numbers(pattern: re.Pattern[str], text: str) -> list[float]:

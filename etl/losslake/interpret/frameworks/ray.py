@@ -3,6 +3,7 @@
 from losslake.formats.model import Log
 from losslake.formats.records.columns import Records
 from losslake.formats.tracks import Track
+from losslake.interpret.names import only_loss
 from losslake.vocabulary import is_in_settings, meaning, split_name
 
 _FOLDER = "ray/tune/"
@@ -26,4 +27,8 @@ def on_tracks(log: Log, tracks: list[Track]) -> list[Track]:
             claims.setdefault((track.split, known.canonical), []).append((known.rank, track))
     for (_, canonical), rivals in claims.items():
         min(rivals, key=lambda rival: rival[0])[1].metric = canonical
+    own = [track for track in tracks if track.name.startswith(_FOLDER)]
+    loss = only_loss([track.metric or "" for track in own if track.split == "train"])
+    for track in own:
+        track.metric = "loss" if loss and track.metric == loss else track.metric
     return tracks
