@@ -23,3 +23,6 @@ class LogError(LosslakeError):
 
 class NotALogError(LosslakeError):
     """A file is known to be something else, so no other format should try it."""
+
+    doubt: str | None = None
+    """Set where the file looks like a log all the same: a warning for `problems`."""

@@ -19,6 +19,7 @@ import numpy as np
 
 from losslake.arrays import Floats, Ints, Mask, fill_forward, rises, typical_gap
 from losslake.formats.model import Problem
+from losslake.interpret.doubts import doubt
 from losslake.interpret.run import starts_late
 
 Verdict = Literal["run", "pass", "closing"]
@@ -199,8 +200,5 @@ def doubts(returns: list[Return], position: Ints) -> Iterator[Problem]:
     for verdict, taken, other in (("run", "a new run", "pass"), ("pass", "the same run going on", "run")):
         narrow = [each.point for each in returns if each.is_narrow and each.verdict == verdict]
         if narrow and (len(narrow) < 3 or 2 * len(narrow) > len(returns)):
-            message = (
-                f"the counter starts again here, which is narrowly taken for {taken}; "
-                f'if it is not, give this path restart = "{other}" in losslake.toml'
-            )
-            yield Problem("warning", message, int(position[narrow[0]]))
+            message = f"the counter starts again here, which is narrowly taken for {taken}; if it is not"
+            yield doubt(message, f'restart = "{other}"', int(position[narrow[0]]))

@@ -1,11 +1,11 @@
 """Give each series its split and metric. One series per split and dataset wins each canonical name."""
 
-import json
 import re
 from collections import defaultdict
 from functools import lru_cache
 
 from losslake.formats.model import Problem
+from losslake.interpret.doubts import columns_line, doubt
 from losslake.interpret.timeline import Logged, Trace
 from losslake.vocabulary import Meaning, meaning, sense, short_split, split_name
 
@@ -75,11 +75,9 @@ def only_loss(names: list[str]) -> str | None:
 
 def guessed(name: str, split: str, why: str, position: int | None = None) -> Problem:
     """Where the name itself says loss and there is no other, there is little to doubt."""
-    message = (
-        f"{name!r} is taken for the {split} loss, though not so named: {why}; if it is not, give this path "
-        f'columns = {{ {json.dumps(name, ensure_ascii=False)} = "{split}/other" }} in losslake.toml'
-    )
-    return Problem("info" if "loss" in name.lower() else "warning", message, position)
+    message = f"{name!r} is taken for the {split} loss, though not so named: {why}; if it is not"
+    problem = doubt(message, columns_line(name, f"{split}/other"), position)
+    return problem._replace(severity="info") if "loss" in name.lower() else problem
 
 
 def _take_only_loss(traces: list[Trace], taken: dict[tuple[str, str | None, str], Trace]) -> None:

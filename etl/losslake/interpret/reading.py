@@ -10,6 +10,7 @@ from losslake.decode import Source
 from losslake.errors import LogError, NotALogError
 from losslake.formats import registry
 from losslake.formats.model import CERTAIN, Format, Log, Match
+from losslake.interpret import doubts
 from losslake.interpret.declared import Declared
 from losslake.interpret.frameworks import huggingface
 from losslake.interpret.tracks import settle_tracks
@@ -37,6 +38,14 @@ def forced_format(options: Options) -> Format | None:
 
 def read(source: Source, options: Options | None = None) -> Read:
     """With the best format that finds a log or settings in it."""
+    try:
+        return _read(source, options)
+    except NotALogError as error:
+        error.doubt = doubts.about_skipped(source)
+        raise
+
+
+def _read(source: Source, options: Options | None) -> Read:
     forced = forced_format(options or {})
     claims = [(forced, Match(CERTAIN, "losslake.toml says so"))] if forced else registry.matches(source)
     for candidate, match in claims:

@@ -7,7 +7,10 @@ from losslake.formats.text.layout import Counter
 from losslake.formats.text.template import BAR, as_whole, pattern, slot_of
 
 _STAMP = pattern(r"<stamp>|(?:^|(?<=^\[))<clock>(?=[\]\s,:|])")
-_DUMP = re.compile(r"(?:^|\s)--[a-z][\w-]{2,60}[ =].{0,200}\s--[a-z]|\bNamespace\(")
+_DUMP = re.compile(
+    r"(?:^|\s)--[a-z][\w-]{2,60}[ =].{0,200}\s--[a-z]|\bNamespace\("
+    r"|^[^{]{0,200}(?i:config(?:uration)?s?|cfg|args|arguments|options|settings|param(?:eter)?s)[\s:=]{0,4}\{"
+)
 _LEVEL = pattern(
     r"(?:\b(?:INFO|DEBUG|WARNING|WARN|CRITICAL|NOTICE|SUCCESS)\b|\[(?:info|Info|I)\])(?::[\w.]{1,40}:(?! ))?"
     r"(?:\s*[-|] ?[\w.<>]{1,40}(?= [-|] ))*"

@@ -134,7 +134,22 @@ def at_returns(
                 own = _after_idle_launches(shapes, results, repeated, line, first)
                 cuts += [Cut(line)] if own is None else [Cut(line, is_idle=True), Cut(own)]
             return cuts
-    return []
+    return _at_idle_tail(shapes, kinds, lead)
+
+
+def _at_idle_tail(shapes: Shapes, kinds: list[Kind], lead: Entry) -> list[Cut]:
+    """After training, the log's first line comes again and an evaluation counts its epochs from the start."""
+    last = int(lead.lines[-1])
+    again = [
+        int(kind.lines[row])
+        for kind in kinds
+        if kind.has_own_epoch and kind.has_outcome and kind.lines[0] < last
+        for row in np.flatnonzero((kind.lines > last) & (kind.marks["epoch"] <= kind.marks["epoch"][0]))[:1]
+    ]
+    if not again or not lead.is_training:
+        return []
+    banners = np.flatnonzero(shapes.wording_of_line[last : min(again)] == shapes.wording_of_line[0])
+    return [Cut(0), Cut(last + int(banners[0]), is_idle=True)] if len(banners) and banners[0] else []
 
 
 def _banners(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from losslake.arrays import Floats, Mask, rises
+from losslake.arrays import Floats, Mask, falls_overall, rises
 from losslake.formats.text import events
 from losslake.formats.text.kinds import Kind
 from losslake.formats.text.printed import Printed
@@ -24,6 +24,9 @@ def finish_bars(kinds: list[Kind]) -> list[Kind]:
         totals = kind.marks.get("batches")
         if totals is not None and (counter >= totals).all() and "epoch" not in kind.marks:
             starts[1:] |= ~_is_redrawn(kind)  # only finished bars were kept, as in a notebook
+        if _spans_training(kind, starts, kinds):
+            result.append(_as_curve(kind))
+            continue
         is_last = np.append(starts[1:], True)
         is_final = is_last & ~_is_leftover(kind, starts)
         is_running = ~is_last & np.append(counter[1:] != counter[:-1], True)
@@ -36,6 +39,34 @@ def finish_bars(kinds: list[Kind]) -> list[Kind]:
                 column.grain = "running"
             result.append(running)
     return result
+
+
+def _spans_training(kind: Kind, starts: Mask, kinds: list[Kind]) -> bool:
+    """A bar with no epoch around it is the whole training if there is no other, or each starts afresh."""
+    losses = [each for each in kind.columns if each.sense.is_outcome and each.split in (None, "train")]
+    has_epochs = "epoch" in kind.marks and np.isfinite(kind.marks["epoch"]).any()
+    has_lines = any(
+        other.trains
+        and len(other) > 2
+        and not other.is_bar
+        and kind.lines[0] < other.lines[1] < kind.lines[-1]
+        for other in kinds
+    )
+    if not losses or has_epochs or has_lines or len(np.unique(kind.marks["batch"])) < 5:
+        return False
+    values, firsts = losses[0].values, np.flatnonzero(starts)
+    is_afresh = np.abs(values[firsts[1:]] - values[0]) < np.abs(values[firsts[1:] - 1] - values[0]) / 4
+    return len(firsts) == 1 or (bool(is_afresh.all()) and falls_overall(values[: firsts[1]], 0.5))
+
+
+def _as_curve(kind: Kind) -> Kind:
+    """A bar is drawn when its count moves, and again when its figures do. The later drawing stands."""
+    counter = kind.marks["batch"]
+    curve = kind.take(np.append(counter[1:] != counter[:-1], True))
+    curve.marks["step"], curve.is_curve = curve.marks.pop("batch"), True
+    if (totals := curve.marks.pop("batches", None)) is not None:
+        curve.planned["step"] = float(totals[-1])
+    return curve
 
 
 def _is_redrawn(kind: Kind) -> Mask:

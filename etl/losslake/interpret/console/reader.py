@@ -9,8 +9,6 @@ from losslake.formats.model import Log, Problem
 from losslake.formats.text import events, read_output
 from losslake.formats.text.printed import Printed
 from losslake.formats.text.settings import read_settings
-from losslake.formats.text.shapes import Shapes
-from losslake.formats.text.template import LONGEST_LINE
 from losslake.interpret.console import (
     clock,
     counters,
@@ -25,6 +23,7 @@ from losslake.interpret.console import (
     select,
     sizes,
     splits,
+    unread,
 )
 from losslake.interpret.console.repeats import join_gap_fillers, without_repeats
 from losslake.interpret.declared import Declared
@@ -80,6 +79,7 @@ def trainings_of(printed: Printed, declared: Declared) -> list[Training]:
     if select.is_sketch(shapes, lead.column.points):
         return []
     _complete(printed, lead)
+    log.problems += unread.unread_lines(shapes, printed.kinds, training.understood, training.first_record)
     return [training]
 
 
@@ -125,7 +125,9 @@ def _begin(printed: Printed) -> Training | None:
     for kind in printed.kinds:
         if kind.rule is None:
             counters.settle(kind)
-    kinds = [without_repeats(kind) for kind in join_gap_fillers(printed.kinds)]
+    joined = join_gap_fillers(printed.kinds)
+    kinds = [without_repeats(kind) for kind in joined]
+    repeated = [whole.lines for whole, kind in zip(joined, kinds, strict=True) if kind is not whole]
     kinds, figures = select.records_among(kinds, printed)
     if not kinds:
         return None
@@ -136,20 +138,10 @@ def _begin(printed: Printed) -> Training | None:
     for kind in kinds:
         is_setting[kind.lines[: np.searchsorted(kind.lines, len(is_setting))]] = False
     log.params = read_settings(shapes.line(line) for line in np.flatnonzero(is_setting).tolist()) | figures
-    log.problems = _too_long(shapes, first)
+    log.problems = []
     printed.kinds = kinds
-    return Training(printed, first, [kind.lines if kind.spanned is None else kind.spanned for kind in kinds])
-
-
-def _too_long(shapes: Shapes, first: int) -> list[Problem]:
-    ids = [
-        at for at, shape in enumerate(shapes.shapes) if len(shape) > LONGEST_LINE and b"loss" in shape.lower()
-    ]
-    lines = [line for line in shapes.lines_of(ids).tolist() if line > first] if ids else []
-    message = (
-        f"{len(lines):,} lines mention a loss but are too long to read, at over {LONGEST_LINE >> 10} KiB"
-    )
-    return [Problem("warning", message, lines[0] + 1)] if lines else []
+    understood = [kind.lines if kind.spanned is None else kind.spanned for kind in kinds]
+    return Training(printed, first, understood + repeated)
 
 
 def _find_lead(printed: Printed) -> rivals.Entry | None:

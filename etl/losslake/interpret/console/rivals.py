@@ -9,6 +9,7 @@ import numpy as np
 from losslake.arrays import Ints, typical_gap
 from losslake.formats.model import Problem
 from losslake.formats.text.kinds import Column, Kind
+from losslake.interpret.doubts import columns_line, doubt, pattern_line
 from losslake.vocabulary import sense, words_of
 
 _MUCH_DENSER = 1.5
@@ -109,6 +110,7 @@ def _winner(entries: list[Entry], lead: Kind | None = None) -> Entry:
         kind, column = entry
         words = words_of(column.name)
         return (
+            not column.is_declared,
             kind.rule is None,
             column.split is None and entry.lines[0] > stated_end,
             entry.size * _MUCH_DENSER < most and (most - entry.size > 2 or entry.size == 1),
@@ -168,13 +170,24 @@ def _demote(entry: Entry, winner: Entry, quantity: str, taken: set[str], problem
         if (
             quantity == "loss"
             and entry.size > 1
-            and not (kind.is_bar or kind.layout.is_aside or winner.kind.rule)
+            and not (kind.is_bar or kind.layout.is_aside or winner.kind.rule or winner.column.is_declared)
         ):
-            message = (
-                f"two kinds of line state the {column.split or 'train'} loss: that of line "
-                f"{winner.lines[0] + 1} is taken for it, and this one is kept as {column.metric}"
-            )
-            problems.append(Problem("warning", message, int(entry.lines[0]) + 1))
+            problems.append(_about_second_loss(entry, winner))
+
+
+def _about_second_loss(entry: Entry, winner: Entry) -> Problem:
+    name, split = entry.column.name, entry.column.split or "train"
+    message = (
+        f"two kinds of line state the {split} loss: the one with {winner.size:,} values of "
+        f"{winner.column.name!r} is taken for it, and this one is kept as {entry.column.metric}; "
+        "to use this one"
+    )
+    is_told_apart = name != winner.column.name
+    opening = " ".join([*entry.kind.layout.opening.split()[-1:], ""]).replace(" ", ".*")
+    line = (
+        columns_line(name, f"{split}/loss") if is_told_apart else pattern_line(name, f"{split}_loss", opening)
+    )
+    return doubt(message, line, int(entry.lines[0]) + 1)
 
 
 def _continues(entry: Entry, winner: Entry) -> bool:
