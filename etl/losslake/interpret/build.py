@@ -148,6 +148,8 @@ def _run(
     _add_epochs(run)
     run.events = [_locate(line, counted, time, *each) for each in placed]
     _add_resumes(run, line, lead, counted, again, time)
+    if log.on_restart != "resume" and line.is_printed:
+        run.problems += [(main.file_id, each) for each in restarts.doubts(line, lead, counted, again, starts)]
     on_lead = counted.step[lead.rows]
     if time.has_start and not starts_late(on_lead):
         run.start_step = (

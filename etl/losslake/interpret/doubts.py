@@ -4,11 +4,16 @@ import json
 import re
 
 from losslake.decode import Source
-from losslake.formats.file_names import is_code_or_document
 from losslake.formats.model import Problem
+from losslake.formats.text.sniffing import may_be_output
 
 _NUMBER = r"[-+.\deE]+"
-_RECORD = re.compile(rb"(?im)^.{0,200}?\b(\w{0,20}(?:loss|reward))\b['\"]?[ :=]{1,4}(-?\d+\.\d+)")
+_LOSS = r"(?i)(?:loss|reward)(?:es|s)?(?:[ _]?\([^()]{1,30}\))?\W{1,6}0+\.0"
+# One is enough, but not after `final`, which sums up a training that is told elsewhere.
+_TRAINING_LOSS = r"(?i)(?:^|[^l ]|[^l] )train(?:ing)?[ _/]loss\W{1,6}0+\.0"
+_COUNTED = r"(?i)\b(?:epoch|episode)\W{0,6}0"
+_EPOCH = re.compile(r"(?i)(?:epoch|episode)\D{0,6}\d+[^/]{0,12}\d*")
+_LABEL = re.compile(r"(?i)\w*(?:loss|reward)\w*")
 _HEADER = re.compile(rb"(?i)(?:^|[,;\t])\"?([\w /.-]{0,30}loss)\"?(?=[,;\t]|$)")
 _FEWEST_RECORDS = 8
 
@@ -29,20 +34,33 @@ def doubt(message: str, line: str, position: int | None = None) -> Problem:
 
 def about_skipped(source: Source) -> str | None:
     """Why a file that gave no run may be a log all the same."""
-    if source.is_binary or is_code_or_document(source.name):
-        return None
-    head = source.text_head
     if source.name.lower().endswith((".csv", ".tsv")):
-        header = _HEADER.search(head.partition(b"\n")[0][:4000])
-        if not header or head.count(b"\n") <= _FEWEST_RECORDS:
-            return None
-        name = header[1].decode(errors="replace").strip()
-        why, line = f"it has the column {name!r}", columns_line(name, "loss")
+        found = _about_table(source.text_head)
     else:
-        found = _RECORD.findall(head) if b"oss" in head or b"eward" in head else []
-        if len({value for _, value in found}) < _FEWEST_RECORDS:
-            return None
-        name = found[0][0].decode(errors="replace")
-        group = "loss" if "loss" in name.lower() else "reward"
-        why, line = f"{len(found):,} of its first lines state a {group}", pattern_line(name, group)
-    return doubt(f"it is skipped, though {why}; if it is a training log", line).message
+        found = _about_text(source) if "text" in vars(source) and may_be_output(source) else None
+    return found and doubt(f"it is skipped, though {found[0]}; if it is a training log", found[1]).message
+
+
+def _about_table(head: bytes) -> tuple[str, str] | None:
+    header = _HEADER.search(head.partition(b"\n")[0][:4000])
+    if not header or head.count(b"\n") <= _FEWEST_RECORDS:
+        return None
+    name = header[1].decode(errors="replace").strip()
+    return f"it has the column {name!r}", columns_line(name, "loss")
+
+
+def _about_text(source: Source) -> tuple[str, str] | None:
+    from losslake.formats.text.shapes import shapes_of
+
+    shapes = shapes_of(source)
+    for pattern, fewest in ((_TRAINING_LOSS, 1), (_LOSS, _FEWEST_RECORDS)):
+        if len(lines := shapes.lines_matching(pattern)) >= fewest:
+            name = _LABEL.findall(shapes.line(int(lines[0])))[0]
+            group = "loss" if "loss" in name.lower() else "reward"
+            return f"line {lines[0] + 1:,} states a {group}", pattern_line(name, group)
+    lines = shapes.lines_matching(_COUNTED)
+    counts = {found[0] for line in lines[:200].tolist() if (found := _EPOCH.search(shapes.line(line)))}
+    if len(counts) < _FEWEST_RECORDS or not shapes.matching(r"0\.0").any():
+        return None
+    line = r"pattern = '(?i)(?:epoch|episode)\W*(?P<epoch>\d+).*?(?P<value>-?\d+\.\d+)'"
+    return f"{len(lines):,} lines from line {lines[0] + 1:,} count epochs", line

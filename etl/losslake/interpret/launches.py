@@ -27,6 +27,9 @@ Verdict = Literal["run", "pass", "closing"]
 SETTINGS_BLOCK = 3
 """So many repeated lines of the log's opening are more than the heading of a pass."""
 
+NEW_TAG = 1000
+"""What another seed, fold or model counts for among banners: it settles the matter."""
+
 
 class Course(NamedTuple):
     """The records of the series that marks progress."""
@@ -91,7 +94,7 @@ def judge(course: Course, banners: Ints | None = None, declared: str | None = No
             if not levels.is_back or levels.is_flat:
                 continue
             found.append(Return(at, "run"))
-        elif not _is_at_start(course, begin, at, end):
+        elif declared != "run" and banners[at] < NEW_TAG and not _is_at_start(course, begin, at, end):
             continue
         elif at == len(course.outer) - 1 > begin + 2 and not banners[at] and not levels.is_back:
             found.append(Return(at, "closing"))
@@ -139,7 +142,9 @@ def _is_at_start(course: Course, begin: int, at: int, end: int) -> bool:
         if new[0] > counter[begin]:
             same = np.flatnonzero(counter[begin:at] >= new[0])[:1] + begin
             then, opening, now = (course.values[each] for each in (same, begin, at))
-            is_at_start &= new[0] <= first and not (np.abs(now - then) < np.abs(now - opening)).any()
+            # Checkpoints come evenly, so a resume seldom loses more than half of the way.
+            is_early = new[0] <= first or (counter is course.outer and new[0] < counter[at - 1] / 4)
+            is_at_start &= is_early and not (3 * np.abs(now - then) < np.abs(now - opening)).any()
         else:
             is_at_start &= (
                 counter is course.inner
@@ -182,6 +187,8 @@ def _levels(values: Floats, begin: int, at: int, end: int) -> _Levels:
 def _verdict(role: str, levels: _Levels, banner: int, is_even: bool) -> tuple[Verdict, bool]:
     """Batches start again as a matter of course, and epochs hardly ever, so the burden of proof differs."""
     share = levels.share
+    if banner >= NEW_TAG:
+        return "run", False
     if role == "epoch":
         goes_on = levels.length > 2 and not levels.is_flat and -0.5 < share < 0.1
         return ("pass", True) if goes_on and not banner else ("run", False)

@@ -1,10 +1,13 @@
 """Decide which points stand when steps repeat or go back."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from losslake.arrays import Floats, Ints, Mask, rises, typical_gap
+from losslake.formats.model import Problem
+from losslake.interpret.doubts import doubt
 from losslake.interpret.steps import Steps
 from losslake.interpret.timeline import Timeline, Trace
 
@@ -50,6 +53,21 @@ def find(line: Timeline, lead: Trace, steps: Steps, launches: list[int]) -> Rest
     ceiling = np.full(len(line) + 1, _NEVER)
     np.minimum.at(ceiling, firsts, on_lead[backs + 1])
     return Restarts(np.array(firsts), on_lead[backs + 1], np.minimum.accumulate(ceiling[::-1])[::-1][1:])
+
+
+def doubts(
+    line: Timeline, lead: Trace, steps: Steps, again: Restarts, launches: list[int]
+) -> Iterator[Problem]:
+    """A step that goes back with no word of a resume may as well be another training's."""
+    if again.ceiling is None or any(row > line.indices(lead)[0] for row in launches):
+        return
+    replayed = int((steps.step[lead.rows] >= again.ceiling[lead.rows]).sum())
+    if replayed > 0.1 * len(lead.values):
+        message = (
+            f"the step goes back here with no word of a resume, so {replayed:,} values of "
+            f"{lead.logged.raw_name!r} count as superseded; if they are another training's"
+        )
+        yield doubt(message, 'restart = "run"', int(line.position[again.rows[0]]))
 
 
 def reached(line: Timeline, lead: Trace, steps: Steps, rows: Ints) -> Ints:

@@ -42,7 +42,8 @@ def _sniff_capture(source: Source) -> Match | None:
 def _read_capture(source: Source) -> Iterator[Log]:
     """Positions count the lines of the output, which from here on is the source's text."""
     output = captures.printed(source)
-    if may_hold_training(output) and (logs := read_output(output)):
+    if may_hold_training(output):
+        logs = read_output(output)
         source.text = output.text
         yield from logs
 

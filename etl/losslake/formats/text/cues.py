@@ -17,14 +17,15 @@ _RECORD = (
     r"|(?:train|val|test|learn|eval)\w{0,8}(?:-\w+|'s \w+)?\W{1,4}0+\.0"
     rf"|(?:^|[^a-z])(?:{_SCORES})\w*\W{{1,4}}0+\.0"
 )
-_ROW = r"0\.0+%?[\s|,;]+-?0|^\W*0+[\s|,;]+-?0"
+_ROW = r"0\.0+%?[\s|,;]+-?0|(?:^\W*|\] )0+[\s|,;]+-?0"
 _MANY_SHAPES = 1500
 
 
-def may_hold_records(shapes: Shapes) -> bool:
+def may_hold_records(shapes: Shapes, name: str) -> bool:
     if shapes.matching(_RECORD).any():
         return True
-    return bool(shapes.matching(_ROW).any() and shapes.matching("(?i)loss|epoch|reward").any())
+    speaks = "train" in name.lower() or shapes.matching("(?i)loss|epoch|reward|train").any()
+    return bool(speaks and shapes.matching(_ROW).any())
 
 
 def have_training_words(shapes: Shapes) -> Mask:

@@ -86,6 +86,8 @@ def _is_promising(layout: Layout, count: int) -> bool:
     meanings = [sense(each.label) for each in layout.fields]
     if any(meant.is_outcome or meant.canonical for meant in meanings):
         return True
+    if any(each.is_loss for each in layout.fields):
+        return True
     if any(counter.role != "unnamed" for counter in layout.counters):
         return count > 1 or not layout.fields or layout.counters[0].role == "epoch"
     is_labelled = any(each.is_marked or each.unit or each.split or layout.counters for each in layout.fields)
@@ -139,7 +141,7 @@ def _columns(cells: Cells, field: Field) -> Iterator[Column]:
         column = Column(
             name, values, stated, field.split, unit, field.is_marked, "echo" if field.is_echo else "step"
         )
-        column.has_short_split = field.has_short_split
+        column.has_short_split, column.is_loss = field.has_short_split, field.is_loss
         yield column
         if averages is not None:
             yield replace(column, values=averages, grain="echo" if field.is_echo else "running")

@@ -33,12 +33,16 @@ class Column:
     """Whether `losslake.toml` says what it measures."""
     has_short_split: bool = False
     """Whether one letter stands for its split, as in `t_loss` and `v_loss`."""
+    is_loss: bool = False
+    """Whether its place says that it is a loss, though its name does not."""
 
     @property
     def sense(self) -> Sense:
         name = _SHORT_SPLIT.sub("", self.name) if self.has_short_split else self.name
         if self.is_declared:
             return sense(self.metric or name)._replace(is_outcome=True, is_time=False)
+        if self.is_loss and not (sense(name).is_outcome or sense(name).canonical):
+            name = f"{name} loss"
         return sense(f"{name} time" if self.unit in SECONDS else name)
 
     @property

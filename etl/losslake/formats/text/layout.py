@@ -25,6 +25,8 @@ class Field(NamedTuple):
     is_marked: bool = True
     """Whether `:` or `=` ties the label to it."""
     has_short_split: bool = False
+    is_loss: bool = False
+    """Whether it stands in a dict of losses, as in `Losses {'ner': 0.3}`."""
 
 
 class Counter(NamedTuple):

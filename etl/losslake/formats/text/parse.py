@@ -52,10 +52,11 @@ _ASIDE = re.compile(r"(?i)\b(?:sav(?:e|ed|ing)|checkpoint|final|load(?:ed|ing)?|
 _COUNTER_NAME = re.compile(r"(?i)(?:(?:global|total|epoch|batch|step) )?\S+$")
 _SPACED = re.compile(r"[\w.]+")
 _DECIMAL_COMMA = pattern(r",(<whole>)(?!,#)")
+_LOSSES = re.compile(r"(?i)loss(?:es)?[\s:=,]{0,4}\{")
 _LONGEST_OPENING = 40
 _MOST_NUMBERS = 1000
 _TIME_UNITS = ("s", "sec", "secs", "seconds")
-_LEAD_IN = pattern(r"(?:[^\w]|<stamp>|<path>|<clock>)*")
+_NUMBERS_ONLY = re.compile(r"\W*")
 
 
 @lru_cache(maxsize=1 << 14)
@@ -78,6 +79,7 @@ class _Scan:
     first_split: Split | None = None
     governing: Split | None = None
     is_echoing: bool = False
+    is_in_losses: bool = False
     pending: str = ""
     """A label that was interrupted, as in `Cost after iteration 40: 0.8`."""
     opening: str = ""
@@ -110,9 +112,10 @@ class _Scan:
         """Place one number, and say where the scan goes on."""
         context, label, is_marked = label_before(gap)
         self._note(context)
-        if counter_role(label) == "step" and (scaled := _SCALED.match(number.string, number.start())):
+        self.is_in_losses = bool(_LOSSES.search(gap)) or (self.is_in_losses and "}" not in gap)
+        if (scaled := _SCALED.match(number.string, number.start())) and (role := counter_role(label)):
             scale = 1e6 if scaled[1] == "M" else 1e3
-            self.counters.append(Counter("step", "step", slot_of(number["value"]), scale=scale))
+            self.counters.append(Counter(role, label.split()[-1], slot_of(number["value"]), scale=scale))
             return scaled.end()
         is_plain = not (number["unit"] or number["percent"] or is_a(number["value"], "clock"))
         if is_plain and (end := self._take_count(label, gap, number, is_marked)):
@@ -177,8 +180,11 @@ class _Scan:
             return unit
         if unit in _TIME_UNITS and not self.message.bar:
             return "time"
-        if is_plain and is_a(number["value"], "real") and self.counters and not self.fields:
-            return self.topic or ("value" if _LEAD_IN.fullmatch(number.string, number.end()) else "")
+        if is_plain and is_a(number["value"], "real") and self.counters:
+            if self.topic and not self.fields:
+                return self.topic
+            is_row = all(each.label.startswith("value") for each in self.fields)
+            return "value" if is_row and _NUMBERS_ONLY.fullmatch(number.string, number.end()) else ""
         return ""
 
     def _note(self, words: str) -> None:
@@ -309,4 +315,4 @@ class _Scan:
             self.is_echoing = True
         repeats = self.seen[new.label, split] = self.seen.get((new.label, split), 0) + 1
         label = f"{new.label} #{repeats}" if repeats > 1 else new.label
-        self.fields.append(new._replace(label=label, split=split, is_echo=is_echo))
+        self.fields.append(new._replace(label=label, split=split, is_echo=is_echo, is_loss=self.is_in_losses))

@@ -57,4 +57,8 @@ class Printed:
 def extract(source: Source) -> Printed | None:
     """The lines of a text that no trainer declares. None if no line can be a record."""
     shapes = shapes_of(source)
-    return Printed(source, shapes, gather(shapes), Log("text")) if may_hold_records(shapes) else None
+    return (
+        Printed(source, shapes, gather(shapes), Log("text"))
+        if may_hold_records(shapes, source.name)
+        else None
+    )

@@ -29,6 +29,11 @@ def may_be_console(source: Source) -> bool:
     return not is_other and bool(source.text_head) and not kind_of_capture(source)
 
 
+def may_be_output(source: Source) -> bool:
+    """Whether its text is what a job printed: a notebook's is, once its outputs have been taken out."""
+    return may_be_console(source) or (source.text.data[:1] not in b"{[" and bool(kind_of_capture(source)))
+
+
 def is_all_head(source: Source) -> bool:
     return len(source.head) < HEAD_BYTES
 
@@ -46,7 +51,8 @@ def may_hold_training(source: Source) -> bool:
 def _has_cues(source: Source) -> bool:
     if is_all_head(source):
         head = source.text_head.lower()
-        return any(cue in head for cue in _CUES) and bool(_DECIMAL.search(head))
+        is_cued = "train" in source.name.lower() or any(cue in head for cue in _CUES)
+        return is_cued and bool(_DECIMAL.search(head))
     if _LOG_NAME.search(source.name) or _RECORD.search(source.text_head.lower()):
         return True
     return source.size < _SMALL and not source.text_head.lstrip().startswith(

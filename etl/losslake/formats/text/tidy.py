@@ -16,10 +16,24 @@ _LEVEL = pattern(
     r"(?:\s*[-|] ?[\w.<>]{1,40}(?= [-|] ))*"
     r"(?:\s*\| [\w.<>:]{1,80}(?=:<whole> - ))?(?::?<whole>\]|(?: - |:)<whole>(?= - ))?"
 )
+
+
+def _averaged(note: re.Match[str]) -> str:
+    return "" if _HAS_SLOT.search(note[0]) else note[0]
+
+
+_HAS_SLOT = pattern("<slot>")
 _REWRITES = [
     (pattern(source), replacement)
     for source, replacement in (
-        (r"\"|'(?!s )|(?<=[\s{,(\[])'", ""),
+        (r"\"|'(?!s )|(?<=[\s{,(\[])[ub]?'", ""),
+        (r"(?<=[:=]) ?, ?(?=#)", " "),  # Python 2 prints a tuple: ('loss: ', 0.3)
+        # Notes between a label and its colon, whose numbers are no values.
+        (
+            r"(?i)(?<=\w) ?\((?:<stamp>|[^()]{0,20}(?:avg|average|mean|last|past) [^()]{1,20})\)"
+            r"(?= ?[:=] ?#)",
+            _averaged,
+        ),
         (r"<tf\.Tensor: ?shape=\(\), dtype=\w+<digits>?, numpy=(#)>", r"\1"),
         (
             r"(?:\b(?:tf\.|torch\.|np\.|Device|meta)?(?:[tT]ensor|[aA]rray|variable|float<digits>?|int<digits>))"

@@ -116,6 +116,8 @@ def at_returns(
         advances = np.zeros(len(lines), bool) if course is None else course.advances
         if advances.all():
             continue
+        if course and course.role == "epoch":  # what comes within the later epochs is part of each
+            advances |= (np.diff(course.outer, prepend=np.nan) == 0) & (course.outer > course.outer.min())
         banners, repeated = _banners(shapes, kinds, lines, advances, has_counter=course is not None)
         if course is None:
             firsts = _uncounted_returns(entry.column.points, banners)
@@ -187,12 +189,12 @@ def _after_idle_launches(shapes: Shapes, results: Ints, banners: Ints, start: in
 
 
 def _add_tags(shapes: Shapes, lines: Ints, returns: Ints, banners: Ints) -> None:
-    """Another seed, fold or model named above a record is as good as a banner."""
+    """Another seed, fold or model named above a record outweighs any banner."""
     before = tags_of(shapes, 0, int(lines[0])) if len(returns) < 2000 else {}
     for at in returns.tolist() if before else ():
         tags = tags_of(shapes, int(lines[at - 1]) + 1, int(lines[at]))
         if any(before.get(name, value) != value for name, value in tags.items()):
-            banners[at] += launches.SETTINGS_BLOCK
+            banners[at] += launches.NEW_TAG
         before |= tags
 
 

@@ -31,7 +31,9 @@ def lend_epochs(kinds: list[Kind]) -> None:
         epochs, above = lender.marks["epoch"], np.searchsorted(lender.lines, kind.lines, side="right") - 1
         is_heading = not lender.has_outcome and lender.lines[0] < lender.lines[-1] < kind.lines[-1]
         if above[0] >= 0 or is_heading or not kind.trains or lender.counter is not None:
-            kind.marks["epoch"] = np.where(above >= 0, epochs[above], np.nan)
+            # Where the log's top is cut off, what stands above `Epoch 21` is of epoch 20.
+            earlier = epochs[0] - 1 if epochs[0] > 2 and kind.trains else np.nan
+            kind.marks["epoch"] = np.where(above >= 0, epochs[above], earlier)
             _mend_gaps(kind, epochs, above)
         else:
             kind.marks["epoch"] = np.append(epochs, epochs[-1] + 1)[above + 1]

@@ -102,7 +102,7 @@ def _likely_loss(entries: list[Entry], training: set[str] | None) -> tuple[Entry
         for entry in entries
         if entry.column.sense.is_loss and entry.column.sense.core not in ("entropy", "obj")
     ]
-    name = only_loss([entry.column.metric or entry.column.name for entry in losses])
+    name = only_loss([c.metric or (f"{c.name} loss" if c.is_loss else c.name) for _, c in losses])
     if name and (training is None or losses[0].kind.rule or re.search("(?i)loss|entropy", name)):
         return losses[0], "it is the only loss"
     if not losses and training is None and entries and _is_lone_total(entries[0]):

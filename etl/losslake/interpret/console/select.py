@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from losslake.arrays import Floats, Ints, typical_gap
+from losslake.arrays import Floats, Ints, falls_overall, typical_gap
 from losslake.formats.model import Scalar
 from losslake.formats.text.kinds import Column, Kind, all_lines
 from losslake.formats.text.printed import Printed
 from losslake.formats.text.shapes import Shapes
+from losslake.interpret.run import starts_late
 from losslake.vocabulary import timing, words_of
 
 _NEAR = 6
@@ -66,9 +67,8 @@ def _names_epochs(kind: Kind) -> bool:
 def _says_loss(column: Column) -> bool:
     """`cost` is as often a time."""
     meant = column.sense
-    is_spelled = "loss" in column.name.lower() or (
-        meant.canonical == "loss" and "cost" not in column.name.lower()
-    )
+    name = column.name.lower()
+    is_spelled = column.is_loss or "loss" in name or (meant.canonical == "loss" and "cost" not in name)
     return meant.is_loss and is_spelled
 
 
@@ -134,11 +134,16 @@ def _is_one_pass(kind: Kind) -> bool:
 def _is_counted_measure(kind: Kind) -> bool:
     """A step that rises evenly beside a number that moves, whatever the number is called."""
     step = kind.marks.get("step")
-    if step is None or len(kind) < 5 or not any(count.role == "step" for count in kind.counts):
+    if step is None or len(kind) < 5 or (np.diff(step) == typical_gap(step)).mean() <= 0.8:
         return False
-    is_even = (np.diff(step) == typical_gap(step)).mean() > 0.8
-    measures = (each for each in kind.columns if _is_measure(each, kind) and each.is_marked)
-    return bool(is_even) and any(_varies(each.points) and each.sense.canonical != "lr" for each in measures)
+    measures = [each for each in kind.columns if _is_measure(each, kind) and each.sense.canonical != "lr"]
+    if any(count.role == "step" for count in kind.counts):
+        return any(each.is_marked and _varies(each.points) for each in measures)
+    # With no name for the counter or the number, it takes a longer curve that falls.
+    unnamed = [each for each in measures if not each.sense.core]
+    return (
+        len(kind) > 19 and not starts_late(step) and any(falls_overall(each.points) for each in unnamed[:1])
+    )
 
 
 def _closes_epochs(kind: Kind, shapes: Shapes) -> bool:

@@ -34,12 +34,13 @@ class _Headings:
                 said[each] = _SPLITS.index(split)
         by_line = said[shapes.of_line]
         for kind in kinds:
-            named = {column.split for column in kind.columns if column.sense.is_outcome or column.split}
+            results = (column for column in kind.columns if column.sense.canonical != "lr")
+            named = {column.split for column in results if column.sense.is_outcome or column.split}
             if kind.has_own_epoch and not kind.columns and kind.layout.split is None:
                 by_line[kind.lines] = _NONE
             elif len(named) == 1 and (split := named.pop()):
                 by_line[kind.lines] = _SPLITS.index(split)
-            elif kind.columns and kind.has_outcome:
+            elif kind.has_outcome or any(column.sense.canonical for column in kind.columns):
                 by_line[kind.lines] = _NONE - 1
         self.lines = np.flatnonzero(by_line >= _NONE)
         self._splits = np.append(by_line[self.lines], _NONE)
