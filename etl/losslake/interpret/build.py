@@ -108,7 +108,7 @@ def _run(
         closing.take_record(line, int(line.indices(lead)[returns[-1].point]))
     passes = np.array([each.point for each in returns if each.verdict == "pass"], np.int64)
     counted = steps.decide(line, lead, log.step_basis, passes)
-    closing.take_evaluations(line, lead, counted)
+    closing.take_evaluations(line, lead, counted, [row for event, _, row in placed if event.kind == "crash"])
     times.mark(line, lead, counted)
     starts = [row + 1 for event, _, row in placed if event.kind in ("start", "resume")]
     again = restarts.find(line, lead, counted, starts)

@@ -17,14 +17,20 @@ def take_record(line: Timeline, row: int) -> None:
         _set_apart(line, trace, rows, int(np.searchsorted(rows, row)))
 
 
-def take_evaluations(line: Timeline, lead: Trace, steps: Steps) -> None:
-    """A model that is scored again after its last evaluation, on other data or weights, replaces nothing."""
+def take_evaluations(line: Timeline, lead: Trace, steps: Steps, crashes: list[int]) -> None:
+    """A model that is scored again after its last evaluation, on other data or weights, replaces nothing.
+
+    Nor does a score after a crash belong to the epoch that broke off. `crashes` are the records before each.
+    """
     end = line.indices(lead)[-1]
     for trace in list(line.traces):
         if trace.split in ("eval", "test") and trace.logged.grain == "step" and trace is not lead:
             rows = line.indices(trace)
             step = steps.step[rows]
             first = int(np.argmax(step == step[-1])) + 1
+            first = min(
+                [first, *np.searchsorted(rows, [row for row in crashes if row >= end], "right").tolist()]
+            )
             is_curve = first > 2 and (step[1:first] != step[: first - 1]).all()
             if is_curve and first < len(rows) and rows[first] > end:
                 _set_apart(line, trace, rows, first)

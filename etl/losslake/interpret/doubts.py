@@ -4,15 +4,18 @@ import json
 import re
 
 from losslake.decode import Source
+from losslake.formats.file_names import is_code_or_document
 from losslake.formats.model import Problem
 from losslake.formats.text.sniffing import may_be_output
 
 _NUMBER = r"[-+.\deE]+"
-_LOSS = r"(?i)(?:loss|reward)(?:es|s)?(?:[ _]?\([^()]{1,30}\))?\W{1,6}0+\.0"
+_LOSS = r"(?i)(?:loss|reward)\w{0,12}(?:[ _]?\([^()]{1,30}\))?\W{1,6}0+\.0"
 # One is enough, but not after `final`, which sums up a training that is told elsewhere.
 _TRAINING_LOSS = r"(?i)(?:^|[^l ]|[^l] )train(?:ing)?[ _/]loss\W{1,6}0+\.0"
 _COUNTED = r"(?i)\b(?:epoch|episode)\W{0,6}0"
 _EPOCH = re.compile(r"(?i)(?:epoch|episode)\D{0,6}\d+[^/]{0,12}\d*")
+_NAMED = re.compile(r"(?i)loss|train.*(?:log|out|hist)")
+_ROW = re.compile(rb"\s*(?:(?:[-+.\de]{1,60}|nan)(?:[\s,;]{1,20}|$)){1,30}")
 _LABEL = re.compile(r"(?i)\w*(?:loss|reward)\w*")
 _HEADER = re.compile(rb"(?i)(?:^|[,;\t])\"?([\w /.-]{0,30}loss)\"?(?=[,;\t]|$)")
 _FEWEST_RECORDS = 8
@@ -34,10 +37,13 @@ def doubt(message: str, line: str, position: int | None = None) -> Problem:
 
 def about_skipped(source: Source) -> str | None:
     """Why a file that gave no run may be a log all the same."""
+    if source.is_binary or (is_code_or_document(source.name) and not source.name.endswith(".ipynb")):
+        return None
     if source.name.lower().endswith((".csv", ".tsv")):
         found = _about_table(source.text_head)
     else:
         found = _about_text(source) if "text" in vars(source) and may_be_output(source) else None
+    found = found or _about_bare_rows(source)
     return found and doubt(f"it is skipped, though {found[0]}; if it is a training log", found[1]).message
 
 
@@ -49,11 +55,20 @@ def _about_table(head: bytes) -> tuple[str, str] | None:
     return f"it has the column {name!r}", columns_line(name, "loss")
 
 
+def _about_bare_rows(source: Source) -> tuple[str, str] | None:
+    lines = source.text_head.split(b"\n", 40)[:40] if _NAMED.search(source.name) else []
+    if sum(bool(_ROW.fullmatch(line)) for line in lines) < max(_FEWEST_RECORDS, len(lines) / 2):
+        return None
+    return "it has rows of numbers with no names", r"pattern = '^(?P<step>\d+)[\s,;]+(?P<loss>[^\s,;]+)'"
+
+
 def _about_text(source: Source) -> tuple[str, str] | None:
     from losslake.formats.text.shapes import shapes_of
 
     shapes = shapes_of(source)
-    for pattern, fewest in ((_TRAINING_LOSS, 1), (_LOSS, _FEWEST_RECORDS)):
+    is_named = "train" in source.name.lower()
+    is_one_line = len(shapes.of_line) < 3
+    for pattern, fewest in ((_TRAINING_LOSS, 1), (_LOSS, 1 if is_named and is_one_line else _FEWEST_RECORDS)):
         if len(lines := shapes.lines_matching(pattern)) >= fewest:
             name = _LABEL.findall(shapes.line(int(lines[0])))[0]
             group = "loss" if "loss" in name.lower() else "reward"

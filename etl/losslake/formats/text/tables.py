@@ -11,7 +11,7 @@ from losslake.arrays import Ints
 from losslake.formats.text.cells import Cells
 from losslake.formats.text.layout import Counter, Field, Layout
 from losslake.formats.text.shapes import Shapes
-from losslake.formats.text.template import BAR, is_a, pattern, slot_of, template_of
+from losslake.formats.text.template import is_a, pattern, slot_of, template_of
 from losslake.formats.text.tidy import Message, messages
 from losslake.vocabulary import counter_role, sense, split_in
 
@@ -28,6 +28,7 @@ _PREFIX = pattern(r"^[\[(]?<stamp>[\])]?[\s:|-]*")
 _PADDED_TOTAL = pattern(r"(#) ?/ (#)")
 _NUMBER = pattern("<value>")
 _NEIGHBOURS = pattern(r"<value>(?:%|[a-zA-Z]{1,3})?[\s|,;-]{1,6}<value>")
+_MARKER = re.compile(r"(?:[*+<!\u2190-\u2bff\ufe0f\U0001f000-\U0001faff]|<-+|[(\[]?(?i:best)[)\]]?)*")
 _HOLE = pattern("<slot>")
 _DETECTOR_HEADER = ("Class", "Images", "Instances", "P", "R", "mAP50", "mAP50-95")
 _PROSE = {"the", "of", "is", "to", "and", "for", "with"}
@@ -83,9 +84,12 @@ def _cells_text(message: Message) -> str:
 def _row(template: str) -> _Row | None:
     if len(template) > _WIDEST or not _NEIGHBOURS.search(template):
         return None
-    message = messages(template)[0]
+    return next(filter(None, map(_row_of, messages(template))), None)
+
+
+def _row_of(message: Message) -> _Row | None:
     text = _PADDED_TOTAL.sub(r"\1/\2", _cells_text(message))
-    cells = tuple(cell for cell in _ANY_GAP.split(text) if cell.strip(f"*+{BAR}"))
+    cells = tuple(cell for cell in _ANY_GAP.split(text) if not _MARKER.fullmatch(cell))
     words = [cell for cell in cells if not _CELL.fullmatch(cell)]
     is_labelled = any(sense(word).is_outcome or word[-1] in ":=" or _NUMBER.search(word) for word in words)
     if (

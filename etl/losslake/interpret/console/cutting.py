@@ -11,7 +11,7 @@ from losslake.formats.text.kinds import Column, Kind, all_lines
 from losslake.formats.text.shapes import Shapes
 from losslake.interpret import launches
 from losslake.interpret.console.labelling import tags_of
-from losslake.interpret.console.rivals import Entry
+from losslake.interpret.console.rivals import Entry, entries_of
 from losslake.interpret.run import starts_late
 
 _CLOSING = (
@@ -85,7 +85,7 @@ def _training_counter(stretch: _Stretch, kinds: list[Kind], after: int) -> Float
                 return epochs
     kind, column = stretch.lead
     counter = kind.counter
-    if counter is None or len(counter) < 2 or (np.diff(counter) > 0).mean() < 0.5:
+    if counter is None or len(counter) < 2 + (counter[0] > 1) or (np.diff(counter) > 0).mean() < 0.5:
         return None
     is_named = any(count.role == "step" for count in kind.counts) or kind.has_own_epoch
     return (
@@ -107,8 +107,12 @@ def at_returns(
         and kind.lines[0] < lead.lines[0] <= lead.lines[-1] < kind.lines[-1]
         if not ((kind.lines > lead.lines[0]) & (kind.lines < lead.lines[-1])).any() and lead.size > 2
     ]
-    losses = [Entry(kind, _result(kind)) for kind in kinds if kind.trains and not kind.is_bar]
-    denser = [each for each in losses if each.column.sense.is_loss and each.size > 2 * lead.size]
+    denser = [
+        each
+        for each in entries_of([kind for kind in kinds if not kind.is_bar])
+        if each.column.sense.is_loss and each.column.grain == "step" and each.size > 2 * lead.size
+        if each.is_training or lead.size < 3
+    ]
     for entry in (*sorted(denser, key=lambda each: -each.size)[: lead.size < 20], lead, *around):
         lines, stated = entry.lines, entry.column.stated
         marks = {name: each if stated is None else each[stated] for name, each in entry.kind.marks.items()}
@@ -129,11 +133,13 @@ def at_returns(
         if firsts:
             early = [np.searchsorted(kind.lines, lines[0]) for kind in kinds]
             results = all_lines([kind for kind in kinds if kind.has_outcome])
+            trained = all_lines([kind for kind in kinds if kind.trains])
             cuts = []
             for at in (0, *firsts):
                 last, first = int(lines[at - 1]) if at else -1, int(lines[at])
                 line = _boundary(shapes, kinds, last, first, repeated, early) if at else 0
-                own = _after_idle_launches(shapes, results, repeated, line, first)
+                is_clear = np.searchsorted(trained, line) == np.searchsorted(trained, first)
+                own = _after_idle_launches(shapes, results, repeated, line, first) if is_clear else None
                 cuts += [Cut(line)] if own is None else [Cut(line, is_idle=True), Cut(own)]
             return cuts
     return _at_idle_tail(shapes, kinds, lead)
@@ -141,12 +147,13 @@ def at_returns(
 
 def _at_idle_tail(shapes: Shapes, kinds: list[Kind], lead: Entry) -> list[Cut]:
     """After training, the log's first line comes again and an evaluation counts its epochs from the start."""
-    last = int(lead.lines[-1])
+    last, epochs = int(lead.lines[-1]), lead.kind.marks.get("epoch", np.zeros(1))
+    start = epochs[0] if epochs[0] < epochs[-1] else -1
     again = [
         int(kind.lines[row])
         for kind in kinds
         if kind.has_own_epoch and kind.has_outcome and kind.lines[0] < last
-        for row in np.flatnonzero((kind.lines > last) & (kind.marks["epoch"] <= kind.marks["epoch"][0]))[:1]
+        for row in np.flatnonzero((kind.lines > last) & (kind.marks["epoch"] <= start))[:1]
     ]
     if not again or not lead.is_training:
         return []
@@ -207,6 +214,13 @@ def _uncounted_returns(values: Floats, banners: Ints) -> list[int]:
     return firsts[1:]
 
 
+def _first_banner(shapes: Shapes, banners: Ints, last: int, first: int) -> int:
+    """Closing messages can be worded like opening ones, so it is the banner that the log prints earliest."""
+    between = banners[np.searchsorted(banners, last, "right") : np.searchsorted(banners, first)]
+    # Wordings are numbered in order of first appearance.
+    return int(between[np.argmin(shapes.wording_of_line[between])]) if len(between) else first
+
+
 def _boundary(
     shapes: Shapes,
     kinds: list[Kind],
@@ -217,17 +231,23 @@ def _boundary(
 ) -> int:
     """The first line of the later training, between the lead's `last` line and its next `first`.
 
+    The log's own first line, printed again, settles it. Otherwise:
+
     1. The later one has begun by its first banner line, or the first line whose counter has gone back.
     2. It also owns as many results above its first record as the log has above its own: the baselines.
     3. The earlier one ends with its last result or closing message before those.
     """
-    opening = min([first, *banners[(banners > last) & (banners < first)][:1].tolist()])
+    opening = _first_banner(shapes, banners, last, first)
+    if opening < first and shapes.wording_of_line[opening] == shapes.wording_of_line[0]:
+        return opening
     for index, kind in enumerate(kinds):
         start, end = np.searchsorted(kind.lines, [last + 1, first]).tolist()
         counter = kind.marks.get("epoch" if kind.has_own_epoch else "step")
         if start == end:
             continue
-        if counter is not None and (kind.has_own_epoch or any(each.role == "step" for each in kind.counts)):
+        if kind.is_bar and kind.trains and kind.columns[0].grain == "running":
+            opening = min(opening, int(kind.lines[start]))  # the unfinished states of the next record
+        elif counter is not None and (kind.has_own_epoch or any(each.role == "step" for each in kind.counts)):
             is_new = kind.lines[-1] > first and counter[start] <= 1
             before = counter[start - 1] if start else np.inf if is_new else -np.inf
             moves = np.diff(counter[start:end], prepend=before)
@@ -237,7 +257,7 @@ def _boundary(
             opening = min([opening, *kind.lines[start + backs[:1]].tolist()])
         elif early and 0 < early[index] < end - start + (start == early[index] == 0):
             opening = min(opening, int(kind.lines[end - early[index]]))
-    ends = all_lines([kind for kind in kinds if kind.has_outcome])
+    ends = all_lines([kind for kind in kinds if kind.has_outcome or kind.rule])
     ends = np.append(
         ends, last + 1 + np.flatnonzero(shapes.matching(_CLOSING)[shapes.of_line[last + 1 : opening]])
     )

@@ -8,6 +8,7 @@ from losslake.arrays import falls_overall
 from losslake.formats.model import Problem
 from losslake.formats.text.kinds import Column, Kind
 from losslake.interpret.console.rivals import Entry, entries_of
+from losslake.interpret.doubts import columns_line, doubt
 from losslake.interpret.names import guessed, only_loss
 
 _BOOSTER_NAME = re.compile(
@@ -50,6 +51,9 @@ def find_losses(kinds: list[Kind], problems: list[Problem]) -> None:
         if found:
             _promote(found, entries)
             problems.append(guessed(found.column.name, split, why, int(found.lines[0]) + 1))
+        elif split == "train" and own and own[0].column.name == "value":
+            message = "these numbers have no names, and are stored as value; if the first is the loss"
+            problems.append(doubt(message, columns_line("value", "loss"), int(own[0].lines[0]) + 1))
 
 
 def _is_incidental(loss: Entry, densest: Entry) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from losslake.arrays import Floats, Mask, falls_overall, rises
+from losslake.arrays import Floats, Mask, rises
 from losslake.formats.text import events
 from losslake.formats.text.kinds import Kind
 from losslake.formats.text.printed import Printed
@@ -56,7 +56,8 @@ def _spans_training(kind: Kind, starts: Mask, kinds: list[Kind]) -> bool:
         return False
     values, firsts = losses[0].values, np.flatnonzero(starts)
     is_afresh = np.abs(values[firsts[1:]] - values[0]) < np.abs(values[firsts[1:] - 1] - values[0]) / 4
-    return len(firsts) == 1 or (bool(is_afresh.all()) and falls_overall(values[: firsts[1]], 0.5))
+    has_fallen = len(firsts) > 1 and np.median(values[: firsts[1]][-10:]) < 0.7 * values[0]
+    return len(firsts) == 1 or bool(is_afresh.all() and has_fallen)
 
 
 def _as_curve(kind: Kind) -> Kind:

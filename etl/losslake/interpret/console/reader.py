@@ -76,7 +76,7 @@ def trainings_of(printed: Printed, declared: Declared) -> list[Training]:
         return _parts(printed, cuts, declared, doubts)
     log.problems += doubts
     log.on_restart = "pass"
-    if select.is_sketch(shapes, lead.column.points):
+    if not printed.proven and select.is_sketch(shapes, lead.column.points):
         return []
     _complete(printed, lead)
     log.problems += unread.unread_lines(shapes, printed.kinds, training.understood, training.first_record)

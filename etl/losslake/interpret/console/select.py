@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from losslake.arrays import Floats, Ints, falls_overall, typical_gap
+from losslake.arrays import Floats, Ints, typical_gap
 from losslake.formats.model import Scalar
 from losslake.formats.text.kinds import Column, Kind, all_lines
 from losslake.formats.text.printed import Printed
 from losslake.formats.text.shapes import Shapes
 from losslake.interpret.run import starts_late
-from losslake.vocabulary import timing, words_of
+from losslake.vocabulary import is_measure, timing, words_of
 
 _NEAR = 6
 """Lines before the first record within which a lone `lr: 0.1` is a point and not a setting."""
@@ -84,7 +84,7 @@ def _proves_training(kind: Kind, has_epochs: bool) -> bool:
     """The less its words say, the more lines it takes."""
     measures = [column for column in kind.columns if _is_measure(column, kind)]
     losses = [column for column in measures if _says_loss(column)]
-    outcomes = [column for column in measures if column.sense.is_outcome]
+    outcomes = [c for c in measures if c.sense.is_outcome and (c.is_marked or is_measure(c.name))]
     counters = [kind.marks[name] for name in ("epoch", "step", "batch") if name in kind.marks]
     is_named = bool(counters) and any(
         count.role != "unnamed" and count.label.lower() not in ("e", "b", "i") for count in kind.counts
@@ -133,16 +133,19 @@ def _is_one_pass(kind: Kind) -> bool:
 
 def _is_counted_measure(kind: Kind) -> bool:
     """A step that rises evenly beside a number that moves, whatever the number is called."""
-    step = kind.marks.get("step")
+    step = kind.counter
     if step is None or len(kind) < 5 or (np.diff(step) == typical_gap(step)).mean() <= 0.8:
         return False
     measures = [each for each in kind.columns if _is_measure(each, kind) and each.sense.canonical != "lr"]
     if any(count.role == "step" for count in kind.counts):
         return any(each.is_marked and _varies(each.points) for each in measures)
-    # With no name for the counter or the number, it takes a longer curve that falls.
+    # With no name for the counter or the number, it takes a longer curve.
     unnamed = [each for each in measures if not each.sense.core]
     return (
-        len(kind) > 19 and not starts_late(step) and any(falls_overall(each.points) for each in unnamed[:1])
+        len(kind) > 19
+        and not kind.is_bar
+        and not starts_late(step)
+        and any(_varies(each.points) for each in unnamed[:1])
     )
 
 

@@ -20,6 +20,8 @@ _NO_HEADING = re.compile(
     r"|[/\\]\w+[/\\]|\.py|\.cc|(?<!%)[a-z_]=|^\s*\w+: \w+\s*$"
 )
 _MOST_ALIKE = 20
+_REACH = 12
+"""Lines within which a heading can make an evaluation of the main training statement."""
 _NONE = -1
 
 
@@ -88,9 +90,13 @@ def assign(shapes: Shapes, kinds: list[Kind], problems: list[Problem]) -> list[K
         stops = all_lines(list({kind, main, *alike}))
         above = headings.above(kind.lines, stops)
         if kind.counter is not None and (kind.is_bar or kind is main or pass_starts(kind).mean() < 0.6):
-            which = _by_pass(kind, above, kind is main, problems)
+            is_near = kind.lines - latest(headings.lines, kind.lines) <= _REACH
+            which = _by_pass(
+                kind, np.where(is_near | (kind is not main), above, _NONE), kind is main, problems
+            )
             if above.max() > 0 and not kind.is_bar:
-                which = np.maximum.reduce([which, _at_same_step(kind, above), _closing_its_pass(kind, above)])
+                near = headings.above(kind.lines, all_lines([each for each in kinds if each.has_outcome]))
+                which = np.maximum.reduce([which, _at_same_step(kind, above), _closing_its_pass(kind, near)])
         else:
             which = _by_line(kind, above, main)
         for index in np.unique(which).tolist() if which.any() else [0]:
