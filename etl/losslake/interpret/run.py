@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from losslake.arrays import Floats, Ints, Mask, typical_gap
-from losslake.formats.model import EventKind, Problem, Scalar, Status, TokenBasis
+from losslake.formats.model import EventKind, Scalar, Status, TokenBasis
+from losslake.formats.model import Problem as Problem
 from losslake.vocabulary import sense
 
 SeriesKey = tuple[str, str | None, str]
@@ -117,6 +118,9 @@ class Run:
     seed_group: str | None = None
     tags: list[str] = field(default_factory=list)
     declared: str | None = None
+    parent_run_id: str | None = None
+    fork_step: int | None = None
+    note: str | None = None
     nearby: dict[str, Scalar] = field(default_factory=dict)
     """Settings from files that are probably its own, known before runs are put together."""
 
