@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 from losslake.errors import UsageError
 
 FILE_NAME = "losslake.toml"
+MARKER = "LOSSLAKE"
+"""Says that a folder is a warehouse. An ingest holds its lock."""
 READING_KEYS = ("format", "pattern", "columns", "restart")
 """These say how to read a file. The other keys describe a run."""
 

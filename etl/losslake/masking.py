@@ -4,8 +4,7 @@ import re
 from functools import lru_cache
 from itertools import pairwise
 
-from losslake.formats.model import Scalar
-
+Scalar = str | int | float | bool | None
 MASK = "***"
 
 _SECRET_WORDS = {"passwd", "passphrase", "pwd", "secret", "secrets", "credential", "credentials", "apikey"}

@@ -6,7 +6,7 @@ import re
 import weakref
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from losslake.errors import LosslakeError, UsageError
 from losslake.store.layout import PathLike
@@ -126,8 +126,14 @@ def scan_table(snapshot: Snapshot, name: str) -> "pl.LazyFrame":
     for file in snapshot.manifest.files:
         if file.table == name:
             folders.setdefault(file.path.rpartition("/")[0], []).append(snapshot.folder / file.path)
+    lenient: dict[str, Any] = {}
+    if name == "runs":  # format 1 has fewer columns
+        lenient = {
+            "schema": pl.DataFrame(TABLES[name].schema.empty_table()).schema,
+            "missing_columns": "insert",
+        }
     frames = []
     for folder, paths in sorted(folders.items()):
-        frame = pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+        frame = pl.scan_parquet(paths, glob=False, hive_partitioning=False, **lenient)
         frames.append(frame.with_columns(split=pl.lit(folder.partition("=")[2])) if "=" in folder else frame)
     return pl.concat(frames).select(column.name for column in TABLES[name].columns)

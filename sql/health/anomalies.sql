@@ -51,8 +51,8 @@ select
     'train' as split,
     null as dataset,
     usual_seconds as baseline,
-    step as last_step,
-    1 as points
+    last_step,
+    points
 from stalls();
 
 comment on view anomalies is 'One row per thing that went wrong in a run. The rules would rather miss a doubtful case
@@ -69,7 +69,7 @@ than raise a false one. They assume that the loss should fall, which is not so f
   half, by 0.1, and by a quarter of what it had gained.
 - `overfitting`: the first evaluation after the lowest evaluation loss, where the last two are above that, the last by
   5%, while the train loss went on falling.
-- `stall`: an interval of `throughput` in that phase. `value` is its seconds.
+- `stall`: a stretch of intervals of `throughput` in that phase. `value` is their seconds.
 - `implausible`: a stretch of perplexities above a million or under 1, accuracies above 100, or negative values of
   a metric that cannot be negative.';
 comment on column anomalies.run_id is 'The run.';
@@ -82,5 +82,5 @@ comment on column anomalies.kind is '`spike`, `non_finite`, `zero_loss`, `diverg
 comment on column anomalies.split is 'The split of the metric.';
 comment on column anomalies.dataset is 'One of several evaluation sets, else NULL.';
 comment on column anomalies.baseline is 'What to hold `value` against: the usual, best or last good value.';
-comment on column anomalies.last_step is 'The last step of a stretch of bad values, else `step`.';
+comment on column anomalies.last_step is 'The last step of a stretch of bad values or slow intervals, else `step`.';
 comment on column anomalies.points is 'The points in that stretch, else 1.';

@@ -1,4 +1,5 @@
 -- The same intervals as `throughput where phase = 'stall'`, without the cost of unfolding all the others.
+-- Those that follow each other are one row.
 create or replace macro stalls() as table (
     with ticks as (
         select
@@ -58,18 +59,32 @@ create or replace macro stalls() as table (
             unnest(if(len(slow) > 0, list_select(follows(steps, pauses), slow), [])) as is_after_pause
         from slow_runs
         left join marks using (run_id, name)
+    ),
+
+    stalled_intervals as (
+        select
+            run_id,
+            name,
+            steps[i] as end_step,
+            time_gains[i] as own_seconds,
+            greatest(step_gains[i], 1) * pace as own_usual_seconds,
+            i - row_number() over (partition by run_id, name order by i) as stretch
+        from slow_intervals
+        where
+            is_after_pause is not true
+            and not evaluated_before(eval_places[list_position(evals, steps[i])], times[i], lines[i])
     )
 
     select
         run_id,
         name,
-        steps[i] as step,
-        time_gains[i] as seconds,
-        greatest(step_gains[i], 1) * pace as usual_seconds
-    from slow_intervals
-    where
-        is_after_pause is not true
-        and not evaluated_before(eval_places[list_position(evals, steps[i])], times[i], lines[i])
+        min(end_step) as step,
+        max(end_step) as last_step,
+        count(*) as points,
+        sum(own_seconds) as seconds,
+        sum(own_usual_seconds) as usual_seconds
+    from stalled_intervals
+    group by run_id, name, stretch
 );
 
 -- noqa: disable=PRS

@@ -66,5 +66,6 @@ def test_phases_add_up_to_the_duration_of_every_run(ask):
 
 
 def test_stalls_are_the_same_in_both_views(ask):
-    stalls = ask("run_id, step", "throughput", where="phase = 'stall' order by all")
-    assert ask("run_id, step", "anomalies", where="kind = 'stall' order by all") == stalls
+    stalls = ask("run_id, min(step), count(*)", "throughput", where="phase = 'stall' group by 1 order by 1")
+    found = ask("run_id, min(step), sum(points)", "anomalies", where="kind = 'stall' group by 1 order by 1")
+    assert found == stalls

@@ -37,6 +37,12 @@ def test_a_pause_falls_in_the_interval_after_its_step(lake):
     assert breakdown(lake) == approx({"startup": 40, "train": 100, "eval": 7, "checkpoint": 4, "idle": 140})
 
 
+def test_a_lasting_slow_stretch_is_one_stall(lake):
+    timed(lake.run("a"), [10] * 6 + [90, 80, 70])
+    stalls = lake.rows("select step, last_step, points, value, baseline from anomalies where kind = 'stall'")
+    assert stalls == [(70, 90, 3, 240, 30)]
+
+
 def test_a_log_that_begins_mid_run_does_not_count_earlier_work(lake):
     lake.run("a", start_step=None).series(
         "loss", [1.0] * 2, [900, 910], tokens=[9000, 9100], elapsed_s=[5.0, 7.0]

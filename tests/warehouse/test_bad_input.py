@@ -156,7 +156,7 @@ def test_a_log_read_in_pieces_equals_the_log_read_whole(logs, monkeypatch, name,
         monkeypatch.setattr(module, constant, 60_000)
     for constant in ("_HEAD_BYTES", "_OVERLAP_BYTES"):
         monkeypatch.setattr(pieces, constant, 4000)
-    monkeypatch.setattr(losslake.formats.registry, "read", short_only(losslake.formats.registry.read))
+    monkeypatch.setattr(pieces.reading, "read", short_only(pieces.reading.read))
     pieced = losslake.read(log)
     for each in ("runs", "metrics", "superseded", "files"):
         order = ["metric", "position"] if "metric" in whole[each].columns else ["run_id"]

@@ -34,6 +34,8 @@ def test_it_opens_whole(old):
     assert list(losses(old, "superseded").values()) == [curve(range(16, 21))]
     summary = losslake.sql("select tokens, tags, final_eval_loss from run_summary where name = 'loop'", old)
     assert summary.rows() == [(300, ["old"], 2.25)]
+    added = ["parent_run_id", "fork_step", "stage", "note"]
+    assert table(old, "runs", added) == losslake.sql("from runs", old)[added].rows() == [(None,) * 4] * 4
     assert losslake.check(old) == []
 
 

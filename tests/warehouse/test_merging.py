@@ -94,3 +94,20 @@ def test_settings_go_to_the_run_of_their_name_and_never_to_a_guess(logs, house):
     report = losslake.ingest(logs, house)
     assert {run_id for (run_id,) in table(house, "params", ["run_id"])} == {report.added[0].run_id}
     assert [note.path for note in report.skipped] == [str(logs / "config.yaml")]
+
+
+def test_branches_from_one_checkpoint_know_their_parent(logs):
+    def text(steps, seed, rate):
+        return "".join(f"{n},{rate},{loss_at(n) - seed / 100:.4f}\n" for n in steps)
+
+    head = "step,lr,loss\n"
+    write(logs / "trunk.csv", head + text(range(10, 301, 10), 0, 0.1))
+    write(logs / "early.csv", head + text(range(10, 101, 10), 0, 0.1) + text(range(110, 401, 10), 1, 0.01))
+    write(logs / "late.csv", head + text(range(10, 201, 10), 0, 0.1) + text(range(203, 250, 7), 2, 0.02))
+    runs = losslake.read(logs).runs
+    names = dict(runs.select("run_id", "name").rows())
+    found = {
+        name: (names.get(parent), step)
+        for name, parent, step in runs["name", "parent_run_id", "fork_step"].rows()
+    }
+    assert found == {"trunk": (None, None), "early": ("trunk", 100), "late": ("trunk", 200)}

@@ -259,3 +259,17 @@ def test_forgetting_an_unknown_run_removes_nothing(filled):
     with pytest.raises(losslake.LosslakeError, match="no run has the id or name 'nope'"):
         losslake.forget(["run0", "nope"], filled)
     assert len(losses(filled)) == 3
+
+
+@pytest.mark.parametrize("kind", ["view", "table"])
+def test_a_user_s_own_points_takes_the_place_of_ours(filled, kind):
+    own = f"create {kind} points as select 7 as mine;"
+    with losslake.connect(filled) as db:
+        assert (
+            db.sql("select count(*) from points").fetchall()
+            == db.sql("select count(*) from metrics").fetchall()
+        )
+        assert db.execute(own).sql("from points").fetchall() == [(7,)]
+    write(filled / "views" / "points.sql", own)
+    assert losslake.scan("points", filled).collect().rows() == [(7,)]
+    assert cli("shell", "-w", filled, "--", "-csv", "-c", "from points").stdout == "mine\n7\n"

@@ -7,8 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from losslake.config import FILE_NAME
-from losslake.store.layout import MARKER
+from losslake.config import FILE_NAME, MARKER
 
 # Folders of code and caches, which are large and hold no runs. A folder named outright is still read.
 IGNORED = {".git", ".hg", ".svn", "__pycache__", "node_modules", "site-packages", ".ipynb_checkpoints"}

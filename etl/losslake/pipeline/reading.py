@@ -111,6 +111,7 @@ def read_file(
             reading.outcome, reading.parts, reading.huge = "gone", [], []
         except NotALogError as error:
             reading.reason = mask_text(str(error))
+            reading.problems = [Problem("warning", error.doubt)] if error.doubt else []
         finally:
             if opened:
                 opened.close()

@@ -31,7 +31,7 @@ class Assembly:
         self.kept: list[FileRow] = []
         """Rows for the versions of files that are no longer on disk."""
         self._readings, self._load = {each.file_id: each for each in readings}, load
-        self._files = Files(
+        self.files = Files(
             {each.file_id: each.entry.path for each in readings},
             {each.file_id: each.fingerprint for each in readings if each.fingerprint},
         )
@@ -49,15 +49,15 @@ class Assembly:
         huge = [each.run for reading in self._readings.values() for each in reading.huge]
         if priors or len(runs) > 1:
             for part in untold:
-                if run := settings.owner(part, runs, self._files.paths):
+                if run := settings.owner(part, runs, self.files.paths):
                     run.nearby = part.log.params | run.nearby
         priors = sorted(priors, key=lambda pair: (pair[0].first_step, -pair[0].points, pair[0].run_id))
         for prior, rows in priors:
-            self._files.homes[prior.run_id] = {home(row.path) for row in rows}
+            self.files.homes[prior.run_id] = {home(row.path) for row in rows}
             for row in rows:
                 for holder in self._holders.get(row.fingerprint, ()):
                     if not _is_settings(row):
-                        self._files.kin.setdefault(holder, set()).add(prior.run_id)
+                        self.files.kin.setdefault(holder, set()).add(prior.run_id)
                     elif holder == row.file_id:
                         self._settled[holder] = prior.run_id
         whole = []
@@ -67,7 +67,7 @@ class Assembly:
                 whole.append(prior)
             elif not self._replace_by_huge(prior, huge):
                 runs = self._carry(prior, rows, runs)
-        runs = combine(runs, self._files) + huge
+        runs = combine(runs, self.files) + huge
         for prior in whole:
             heirs = [run for run in runs if self._is_heir(run, prior) and not run.run_id]
             if heirs:  # otherwise it has turned out to be a part of another stored run
@@ -89,7 +89,7 @@ class Assembly:
         return runs, settings.in_order(untold)
 
     def _is_heir(self, run: Run, prior: RunRow) -> bool:
-        return any(prior.run_id in self._files.kin.get(each, ()) for each in run.file_ids)
+        return any(prior.run_id in self.files.kin.get(each, ()) for each in run.file_ids)
 
     def _replace_by_huge(self, prior: RunRow, huge: list[Run]) -> bool:
         """A huge run's points are on disk, so it can only take a stored run's place, not add to it."""
@@ -106,8 +106,8 @@ class Assembly:
         fragments, others = [], []
         for run in runs:
             is_heir = self._is_heir(run, prior)
-            is_free = not run.run_id and (is_heir or self._files.kin.keys().isdisjoint(run.file_ids))
-            is_in_place = run.path in places or any(self._files.paths.get(f) in places for f in run.file_ids)
+            is_free = not run.run_id and (is_heir or self.files.kin.keys().isdisjoint(run.file_ids))
+            is_in_place = run.path in places or any(self.files.paths.get(f) in places for f in run.file_ids)
             part = None
             if is_free and not _is_sibling(run, prior, runs):
                 part = carry.as_fragment(stored, run, is_heir, is_in_place)
@@ -132,14 +132,14 @@ class Assembly:
             self.kept.append(
                 row._replace(outcome="kept", reason=_KEPT_SETTINGS if _is_settings(row) else _KEPT)
             )
-            self._files.paths[row.file_id] = row.path
-            self._files.kin[row.file_id] = {prior.run_id}
+            self.files.paths[row.file_id] = row.path
+            self.files.kin[row.file_id] = {prior.run_id}
             run.file_ids.add(row.file_id)
         return [*others, run]
 
     def _carried(self, stored: Run, fragments: list[Run], lost: list[FileRow]) -> tuple[Run, list[FileRow]]:
         """The run, and those of the lost files that it still owes something to."""
-        afresh = combine([run.copy() for run in fragments], self._files)
+        afresh = combine([run.copy() for run in fragments], self.files)
         if len(afresh) == 1 and carry.covers(afresh[0], stored, {row.file_id for row in lost}):
             gone = [
                 row for row in lost if row.path not in self._present or self._is_contradicted(row, stored)
@@ -169,7 +169,7 @@ class Assembly:
             if (run := by_id.get(self._settled.get(part.file_id, ""))) is None:
                 free = [each for each in runs if not self._has_kept(each, part.path)]
                 run = settings.owner(
-                    part, [each for each in free if self._is_on_disk(each)], self._files.paths
+                    part, [each for each in free if self._is_on_disk(each)], self.files.paths
                 )
             if run:
                 settings.attach(part, run)
@@ -191,7 +191,7 @@ def _is_sibling(run: Run, prior: RunRow, runs: list[Run]) -> bool:
 
 def _distance(prior: RunRow, run: Run) -> tuple[bool, bool, bool]:
     is_other = str(run.opening[: len(prior.opening)]) != str(prior.opening)
-    return identity.run_id(run) != prior.run_id, is_other, run.path != prior.path
+    return is_other, identity.run_id(run) != prior.run_id, run.path != prior.path
 
 
 def _inherit(run: Run, prior: RunRow) -> None:

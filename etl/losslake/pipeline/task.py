@@ -18,7 +18,7 @@ from losslake.pipeline.opening import WHOLE_BYTES, Opened
 from losslake.pipeline.reading import Reading, fault, read_file
 from losslake.pipeline.runs import Assembly
 from losslake.pipeline.work import BatchResult, Found, Job, Outcome, Unit, code_version
-from losslake.runs import declare, identity
+from losslake.runs import declare, forks, identity
 from losslake.store.catalog import RunRow, ShardReader
 from losslake.store.rows import FileRow
 from losslake.store.shard import ShardWriter
@@ -106,6 +106,7 @@ class _Task:
         if not self.job.is_forced:
             rows += _drop_forgotten(runs, readings, unit.known, self.job)
         identity.give_names(runs, unit.root, unit.paths)
+        forks.give_parents(runs, assembly.files.are_neighbours)
         return self._write(unit, runs, readings, rows, changed)
 
     def _read(self, unit: Unit, entry: Entry, is_unchanged: bool) -> Reading:

@@ -45,7 +45,7 @@ def overlap(left: Curve, right: Curve, is_one_format: bool = False) -> Overlap:
     return Overlap(step, same_values(left.value[ours], right.value[theirs], is_one_format))
 
 
-def witnesses(left: Run, right: Run) -> list[tuple[Curve, Curve]]:
+def common_series(left: Run, right: Run) -> list[tuple[Curve, Curve]]:
     """The series by which two runs can be compared: their losses, else one lead that both have."""
     theirs = {curve.key: curve for curve in right.curves}
     pairs = [(curve, theirs[curve.key]) for curve in left.curves if curve.key in theirs]
@@ -56,7 +56,7 @@ def witnesses(left: Run, right: Run) -> list[tuple[Curve, Curve]]:
 
 
 def shared(left: Run, right: Run) -> Overlap:
-    for ours, theirs in witnesses(left, right):
+    for ours, theirs in common_series(left, right):
         return overlap(ours, theirs, left.format == right.format)
     return Overlap(np.empty(0, np.int64), np.empty(0, bool))
 
@@ -65,8 +65,22 @@ def launched_apart(left: Run, right: Run) -> bool:
     """Two launches with one seed give the same losses, at different times."""
     return left.format == right.format and any(
         ours.step[0] == theirs.step[0] and abs(ours.axis("logged_at")[0] - theirs.axis("logged_at")[0]) > 5
-        for ours, theirs in witnesses(left, right)
+        for ours, theirs in common_series(left, right)
     )
+
+
+def rates(run: Run) -> Curve | None:
+    return next((curve for curve in run.curves if curve.key == ("train", None, "lr")), None)
+
+
+def rates_differ(left: Run, right: Run, until: float = np.inf) -> bool:
+    """Whether two runs' logged learning rates differ by over a tenth at most of their common steps."""
+    ours, theirs = rates(left), rates(right)
+    if ours is None or theirs is None:
+        return False
+    step, own, other = np.intersect1d(ours.step, theirs.step, return_indices=True)
+    is_apart = ~np.isclose(ours.value[own], theirs.value[other], rtol=0.1, atol=0, equal_nan=True)
+    return bool(is_apart[step <= until].sum() > max((step <= until).sum() / 2, 1))
 
 
 def align(main: Run, other: Run, least: int) -> Run | None:
@@ -76,7 +90,7 @@ def align(main: Run, other: Run, least: int) -> Run | None:
     a step apart and in order. A console capture can garble a line, so they may differ in 1 of 50.
     """
     is_one_format = main.format == other.format
-    for ours, theirs in witnesses(main, other):
+    for ours, theirs in common_series(main, other):
         for shift in (0,) if is_one_format else (0, 1, -1):
             found = overlap(ours, replace(theirs, step=theirs.step + shift), is_one_format)
             if (

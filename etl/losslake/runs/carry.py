@@ -10,7 +10,7 @@ import numpy as np
 
 from losslake.arrays import Mask
 from losslake.interpret.run import Curve, Run, RunEvent, add_curve
-from losslake.runs.agreement import align, is_among, launched_apart, witnesses
+from losslake.runs.agreement import align, common_series, is_among, launched_apart
 from losslake.runs.merge import add_facts, lend_axes, shift_clock, value_at
 from losslake.runs.resume import is_level, settings_differ, supersede_from
 
@@ -44,7 +44,7 @@ def as_fragment(stored: Run, fresh: Run, is_heir: bool, is_in_place: bool) -> Ru
         if not (is_heir or is_in_place):
             return None
         fresh = align(stored, fresh, least=1) or fresh
-    pairs = witnesses(stored, fresh)
+    pairs = common_series(stored, fresh)
     if not pairs:
         return fresh if is_heir or (is_in_place and stored.format == fresh.format) else None
     old, new = pairs[0]
@@ -101,7 +101,7 @@ def take_over(fresh: Run, stored: Run, gone: set[int]) -> Run:
 def extend(stored: Run, fresh: Run) -> None:
     """Add to the stored run what a fragment tells that is new."""
     cut = _new_restart(stored, fresh)
-    for old, new in witnesses(stored, fresh):
+    for old, new in common_series(stored, fresh):
         _put_on_axes(old, new, stored, fresh)
         parting = new.step[~_known(new, stored, fresh) & np.isin(new.step, old.step)]
         cut = min(int(parting[0]), cut or int(parting[0])) if len(parting) else cut

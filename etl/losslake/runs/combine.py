@@ -8,7 +8,8 @@ import numpy as np
 
 from losslake.discover.folders import home, stem
 from losslake.interpret.run import Run
-from losslake.runs.agreement import align, is_among, launched_apart, shared, witnesses
+from losslake.runs.agreement import align, common_series, is_among, launched_apart, shared
+from losslake.runs.forks import trunk_end
 from losslake.runs.merge import add_facts, merge
 from losslake.runs.resume import continues, is_level, join, settings_differ, supersede_from
 from losslake.vocabulary import SPLIT_WORDS
@@ -94,7 +95,9 @@ def _as_part_of(main: Run, run: Run, files: Files) -> Run | None:
     is_kin = files.are_kin(main, run)
     if not (is_kin or files.are_neighbours(main, run)) or settings_differ(main, run):
         return None
-    if any(np.ptp(theirs.value) == 0 for _, theirs in witnesses(main, run)):
+    if trunk_end(main, run) is not None and not main.superseded:
+        return None
+    if any(np.ptp(theirs.value) == 0 for _, theirs in common_series(main, run)):
         return None
     return align(main, run, least=3) or (_without_dead_tail(main, run) if main.superseded else None)
 
@@ -102,7 +105,7 @@ def _as_part_of(main: Run, run: Run, files: Files) -> Run | None:
 def _without_dead_tail(main: Run, run: Run) -> Run | None:
     """A log of an earlier launch agrees up to the checkpoint that the next launch began from."""
     cut = shared(main, run).first_conflict
-    for ours, theirs in witnesses(main, run) if cut is not None else ():
+    for ours, theirs in common_series(main, run) if cut is not None else ():
         tail = theirs.take(theirs.step >= (cut or 0))
         is_replayed = is_among(tail, main.superseded, main.format == run.format).all()
         is_proven = len(theirs) - len(tail) >= max(_PROOF_OF_A_DEAD_LAUNCH, len(tail)) and is_level(
@@ -147,7 +150,7 @@ def _resumed(runs: list[Run], later: Run, files: Files) -> int | None:
     for is_likelier in (
         lambda run: files.are_kin(run, later),
         lambda run: run.status != "finished",
-        lambda run: is_level(*witnesses(run, later)[0], leeway=0.01),
+        lambda run: is_level(*common_series(run, later)[0], leeway=0.01),
     ):
         found = [at for at in found if is_likelier(runs[at])] or found
     # Copies of one log, taken at different times, are no real choice.

@@ -4,8 +4,20 @@ import numpy as np
 
 from losslake.arrays import typical_gap
 from losslake.interpret.run import Curve, Run, RunEvent, add_curve, starts_late
-from losslake.runs.agreement import is_among, witnesses
+from losslake.runs.agreement import common_series, is_among
 from losslake.runs.merge import add_facts, shift_clock, token_count
+
+
+def picks_up(earlier: Run, later: Run) -> bool:
+    """Whether `later` begins mid-run, at a step that `earlier` reached."""
+    if earlier.format != later.format or not earlier.step_basis == later.step_basis != "ordinal":
+        return False
+    for old, new in common_series(earlier, later):
+        if old.step[0] < new.step[0]:
+            gap = max(typical_gap(old.step), typical_gap(new.step), 1)
+            is_late = starts_late(new.step) or new.step[0] > old.step[0] + 2 * gap
+            return bool(is_late and new.step[0] <= old.step[-1] + 2 * gap)
+    return False
 
 
 def continues(earlier: Run, later: Run) -> bool:
@@ -17,18 +29,10 @@ def continues(earlier: Run, later: Run) -> bool:
     4. It is no branch: the first had not finished, nor, with no timestamps, gone twice as far.
     This misfires for a new experiment started from another's checkpoint with its step count kept.
     """
-    pairs = witnesses(earlier, later)
-    if earlier.format != later.format or earlier.step_basis != later.step_basis or not pairs:
+    if not picks_up(earlier, later):
         return False
-    old, new = pairs[0]
+    old, new = common_series(earlier, later)[0]
     gap = max(typical_gap(old.step), typical_gap(new.step), 1)
-    is_late = starts_late(new.step) or new.step[0] > old.step[0] + 2 * gap
-    if (
-        later.step_basis == "ordinal"
-        or not is_late
-        or not old.step[0] < new.step[0] <= old.step[-1] + 2 * gap
-    ):
-        return False
     wait = np.fmin.reduce(new.axis("logged_at")) - np.fmax.reduce(old.axis("logged_at"))
     replayed = old.step[-1] - new.step[0]
     is_branch = (earlier.status == "finished" and replayed > 2 * gap) or (

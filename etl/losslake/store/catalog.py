@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from losslake.formats.model import Problem
-from losslake.interpret.run import Curve, Run, RunEvent, add_curve
+from losslake.interpret.run import Curve, Problem, Run, RunEvent, add_curve
 from losslake.store import parquet
 from losslake.store.layout import Manifest, StoredFile
 from losslake.store.rows import FileRow

@@ -9,8 +9,6 @@ from typing import NamedTuple
 from losslake.errors import WarehouseError
 
 FORMAT_VERSION = 1
-MARKER = "LOSSLAKE"
-"""Says that a folder is a warehouse. An ingest holds its lock."""
 CURRENT, SNAPSHOTS, STAGING = "current", "snapshots", "staging"
 MANIFEST, VIEWS = "manifest.json", "views.sql"
 

@@ -8,9 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from losslake.arrays import Floats
-from losslake.formats.model import Scalar
 from losslake.interpret.run import Curve, Run
-from losslake.masking import mask_param, mask_text
+from losslake.masking import Scalar, mask_param, mask_text
 from losslake.store.schema import TABLES
 
 Row = tuple[Any, ...]

@@ -46,6 +46,9 @@ _POINT = (
     Column("position", _INT, "The line or record in that file, from 1. A carriage return ends a line.", True),
 )
 
+SINCE_FORMAT_2 = ("parent_run_id", "fork_step", "stage", "note")
+"""The columns of `runs` that the files of format 1 lack."""
+
 TABLES = {
     "runs": Table(
         "One row per training run.",
@@ -90,6 +93,10 @@ TABLES = {
                 "opening", pa.list_(_REAL), "The first values of `lead_metric`, to know it when it moves."
             ),
             Column("declared", _TEXT, "What `losslake.toml` says of it, as JSON."),
+            Column("parent_run_id", _TEXT, "The run from whose checkpoint it branches."),
+            Column("fork_step", _INT, "The last logged step that it has in common with its parent."),
+            Column("stage", _INT, "Its place, from 1, among the stages of one pipeline in one log."),
+            Column("note", _TEXT, "As declared in `losslake.toml`."),
         ),
     ),
     "metrics": Table(

@@ -155,7 +155,7 @@ def compact(files: Sequence[Located], into: Path, leave: set[str]) -> list[Locat
         else:
             result.append((root, file))
     for (shard, folder), members in groups.items():
-        table = pa.concat_tables(parquet.read(*member) for member in members)
+        table = pa.concat_tables((parquet.read(*member) for member in members), promote_options="default")
         if folder.startswith(parquet.POINT_TABLES):
             keys = pa.table({name: table[name].cast(pa.string()) for name in ("metric", "run_id")})
             order = pc.sort_indices(keys, [("metric", "ascending"), ("run_id", "ascending")])

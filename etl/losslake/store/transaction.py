@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import pairwise
 from pathlib import Path
 
+from losslake.config import MARKER
 from losslake.errors import WarehouseError
 from losslake.store import parquet, shard, snapshot
 from losslake.store.layout import (
     CURRENT,
     MANIFEST,
-    MARKER,
     SNAPSHOTS,
     STAGING,
     VIEWS,

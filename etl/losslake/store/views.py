@@ -6,17 +6,27 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 from losslake.config import escape_glob
-from losslake.store.schema import TABLES, Table
+from losslake.store.schema import SINCE_FORMAT_2, TABLES, Table
 
 _PROSE = re.compile(r"--[^\n]*|'[^']*'")
 _REFERENCE = re.compile(r"\b(?:from|join)\s+(\w+)|(\w+)\(")
 _CONTROL = re.compile(r"[\0-\x1f\x7f]")
 
+YIELDING = ("points",)
+"""Names added since the first release, which users may have given to views and tables of their own.
+
+They lie in a schema that is searched after `main`, so that `create view points` works and wins.
+"""
+ASIDE = "losslake_views"
+
 
 def script(snapshot: str) -> str:
     """Plain SQL over the folder `snapshot`, which need not exist until the SQL is run."""
     tables = [_table_view(snapshot, name, table) for name, table in TABLES.items()]
-    return "\n".join([*tables, *definitions().values()])
+    older = [text for name, text in definitions().items() if name not in YIELDING]
+    newer = [text for name, text in definitions().items() if name in YIELDING]
+    aside = f"create schema if not exists {ASIDE};\nset search_path = '{ASIDE},main';"
+    return "\n".join([*tables, *older, aside, *newer, f"set search_path = 'main,{ASIDE}';\n"])
 
 
 @cache
@@ -50,8 +60,14 @@ def _table_view(snapshot: str, name: str, table: Table) -> str:
             partitioning += ", filename = true"
         else:
             partitioning = "hive_partitioning = true, hive_types = {'split': 'varchar'}"
+    if name == "runs":
+        partitioning += ", union_by_name = true"
     # Parquet's statistics leave NaN out, so without `can_have_nan` a filter could skip a diverged run.
     source = f"read_parquet({literal(files)}, {partitioning}, can_have_nan = true)"
+    if name == "runs":
+        kinds = {each.name: "bigint" if each.type == "int64" else "varchar" for each in table.columns}
+        blanks = ", ".join(f"null::{kinds[each]} as {each}" for each in SINCE_FORMAT_2)
+        source = f"(from {source} union all by name select {blanks} where false)"
     statements = [
         f"create or replace view {name} as\nselect {', '.join(columns.values())}\nfrom {source};",
         f"comment on view {name} is {literal(table.comment)};",
