@@ -128,6 +128,22 @@ def test_a_database_in_wal_mode_is_read_in_full_and_nothing_is_written(tmp_path)
         assert {each: each.read_bytes() for each in folder.glob("mlflow*")} == before
 
 
+def test_a_linked_database_is_read_with_the_wal_beside_its_real_path(tmp_path):
+    path = mlflow_database(tmp_path / "store.db", ROWS)
+    (saved := tmp_path / "saved").mkdir()
+    (links := tmp_path / "links").mkdir()
+    (links / "live.db").symlink_to(path)
+    (links / "mlflow.db").symlink_to("../saved/store.db")
+    with closing(sqlite3.connect(path, isolation_level=None)) as writer:
+        writer.execute("pragma journal_mode = wal")
+        writer.execute("insert into metrics values ('a', 'loss', 0.5, 3000, 3, 0)")
+        assert points(read_file(links / "live.db")[0], "loss")[-1] == (3, 0.5)
+        for name in ("store.db", "store.db-wal"):
+            shutil.copy(tmp_path / name, saved)
+    assert points(read_file(links / "mlflow.db")[0], "loss")[-1] == (3, 0.5)
+    assert sorted(each.name for each in saved.iterdir()) == ["store.db", "store.db-wal"]
+
+
 def test_other_databases_are_dismissed(tmp_path):
     with closing(sqlite3.connect(tmp_path / "other.db")) as db:
         db.executescript("create table runs (run_uuid); create view metrics as select 1 as run_uuid")

@@ -50,6 +50,7 @@ def _copy(path: str, is_wal: bool, copy: sqlite3.Connection) -> None:
     In WAL mode even a read-only connection creates -wal and -shm files. So the database is opened in place
     only if a writer has both already; with neither it is complete, and with a -wal alone both are copied.
     """
+    path = os.path.realpath(path)  # SQLite keeps both beside the file that a link leads to
     if not is_wal or (os.path.exists(f"{path}-wal") and os.path.exists(f"{path}-shm")):
         _back_up(path, "mode=ro", copy)
     elif not os.path.exists(f"{path}-wal"):
