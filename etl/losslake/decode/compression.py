@@ -1,6 +1,7 @@
 """Open gzip, zstd, bzip2 and xz streams, recognised by their first bytes."""
 
 import io
+import sys
 import zlib
 from collections.abc import Callable
 from typing import Any, BinaryIO, cast
@@ -32,34 +33,12 @@ def _decompressor(codec: str, raw: BinaryIO) -> tuple[Any, tuple[type[Exception]
         import lzma
 
         return lzma.LZMAFile(raw), (lzma.LZMAError,)
-    import zstandard
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
 
-    return _Frames(raw, zstandard.ZstdDecompressor().decompressobj), (zstandard.ZstdError,)
-
-
-class _Frames:
-    """zstd frames, one after another. The library's own reader does not tell a cut from an end."""
-
-    _INPUT_BYTES = 1024
-    """A call's output has no bound of its own, and this much input gives 32 MiB at most."""
-
-    def __init__(self, raw: BinaryIO, new_frame: Callable[[], Any]) -> None:
-        self._raw, self._new_frame = raw, new_frame
-        self._frame: Any = None
-        self._unused, self._output = b"", io.BytesIO()
-
-    def read1(self, size: int) -> bytes:
-        while not (data := self._output.read(size)):
-            packed, self._unused = self._unused or self._raw.read(self._INPUT_BYTES), b""
-            if not packed and self._frame is not None:
-                raise EOFError
-            if not packed:
-                break
-            self._frame = self._frame or self._new_frame()
-            self._output = io.BytesIO(self._frame.decompress(packed))
-            if self._frame.eof:
-                self._frame, self._unused = None, self._frame.unused_data
-        return data
+    return zstd.ZstdFile(raw), (zstd.ZstdError,)
 
 
 class _Expanding(io.RawIOBase):
