@@ -27,8 +27,22 @@ def test_windows_code_pages(text, encoding):
     assert unwrap(text.encode(encoding)).data == text.encode()
 
 
-def test_one_bad_byte_leaves_the_rest_as_utf8():
-    assert unwrap("损失函数的值 ".encode() + b"\xff 0.5\n").data.decode() == "损失函数的值 \ufffd 0.5\n"
+def test_a_bad_byte_below_the_head_leaves_the_rest_as_utf8():
+    text = unwrap((CLEAN * 2000 + "损失函数的值 ").encode() + b"\xff 0.5\n")
+    assert text.data.decode() == CLEAN * 2000 + "损失函数的值 \ufffd 0.5\n"
+
+
+def test_a_bad_byte_in_the_head_costs_no_number():
+    assert unwrap("██ ".encode() + b"\xff\n" + CLEAN.encode()).data.endswith(b"\n" + CLEAN.encode())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gbk"])
+@pytest.mark.parametrize("padding", range(3))
+def test_a_head_that_ends_within_a_character_is_read_as_its_file_is(encoding, padding):
+    text = " " * padding + "训练损失函数的值 0.5\n" * 5000
+    source = Source.of_bytes("/logs/out", text.encode(encoding))
+    assert source.text.data == text.encode()
+    assert source.text.data.startswith(source.text_head)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])

@@ -9,11 +9,14 @@ from typing import BinaryIO
 
 from losslake import limits
 from losslake.decode import compression
-from losslake.decode.encoding import looks_binary
+from losslake.decode.encoding import HEAD_BYTES, encoding_of
 from losslake.decode.unwrap import Text, unwrap
 from losslake.errors import LogError
 
-HEAD_BYTES = 1 << 16
+__all__ = ["HEAD_BYTES", "Source", "plain_name"]
+
+_CONTROLS = bytes([*range(1, 7), *range(14, 27), *range(28, 32)])
+_BINARY_MAGIC = (b"PK\x03\x04", b"\x89PNG", b"%PDF-", b"\x7fELF", b"\x93NUMPY", b"PAR1", b"SQLite format 3")
 
 
 def plain_name(path: str) -> str:
@@ -79,20 +82,25 @@ class Source:
             return stream.read(HEAD_BYTES)
 
     @cached_property
+    def encoding(self) -> str:
+        """The name of Python's codec for its text."""
+        return encoding_of(self.head)
+
+    @cached_property
     def is_binary(self) -> bool:
-        return looks_binary(self.head)
+        return _looks_binary(self.head) and not self.encoding.startswith(("utf-16", "utf-32"))
 
     @cached_property
     def text_head(self) -> bytes:
         """The head as `text` would have it, maybe ending mid-line. Empty for a binary file."""
-        return b"" if self.is_binary else unwrap(self.head, is_head=True).data
+        return b"" if self.is_binary else unwrap(self.head, is_head=True, encoding=self.encoding).data
 
     @cached_property
     def text(self) -> Text:
         """The whole file as clean lines."""
         with self.open() as stream:
             data = stream.read() if self.size < limits.MIB and not self.codec else _read_document(stream)
-        return unwrap(data)
+        return unwrap(data, encoding=self.encoding)
 
     @property
     def notes(self) -> list[tuple[int | None, str]]:
@@ -115,6 +123,18 @@ class Source:
             shutil.copyfileobj(stream, copy)
             copy.flush()
             yield copy.name
+
+
+def _looks_binary(head: bytes) -> bool:
+    """Colours and backspaces do not count, nor the long runs of zeros that network file systems leave."""
+    if head.startswith(_BINARY_MAGIC):
+        return True
+    sample = head[:4096]
+    if b"\0" in sample:
+        sample = head.replace(b"\0" * 64, b"").lstrip(b"\0")[:4096]
+        if not sample or sample.replace(b"\0" * 8, b"").count(0) > max(8, len(sample) // 100):
+            return True
+    return len(sample) - len(sample.translate(None, _CONTROLS)) > max(2, len(sample) // 50)
 
 
 def _read_document(stream: BinaryIO) -> bytes:

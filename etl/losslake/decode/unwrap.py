@@ -44,9 +44,9 @@ class Text:
         return line_offsets(self.data)
 
 
-def unwrap(data: bytes, *, is_head: bool = False) -> Text:
+def unwrap(data: bytes, *, is_head: bool = False, encoding: str | None = None) -> Text:
     """Clean a file, or with `is_head` its first part. Each step costs a clean file one quick scan."""
-    data, encoding = to_utf8(data)
+    data, encoding = to_utf8(data, encoding)
     wrappers = [encoding] if encoding else []
     if b"\0" in data:
         data = data.replace(b"\0", b"")

@@ -18,7 +18,6 @@ import numpy as np
 
 from losslake import limits
 from losslake.decode import Source, unwrap
-from losslake.decode.encoding import wide_encoding
 from losslake.errors import LogError
 from losslake.formats.model import Block, Format, Log, Match, Problem
 from losslake.interpret import reading
@@ -202,13 +201,12 @@ def _last_line_end(data: bytes) -> int:
 
 def _chunks(source: Source) -> Iterator[bytes]:
     """Whole lines, about a piece at a time."""
-    wide = wide_encoding(source.head)
-    decoder = codecs.getincrementaldecoder(wide)("replace") if wide else None
+    decoder = codecs.getincrementaldecoder(source.encoding)("replace")
     rest = b""
     with source.open() as stream:
         while data := stream.read(PIECE_BYTES):
             is_last = len(data) < PIECE_BYTES
-            data = rest + (decoder.decode(data).encode() if decoder else data)
+            data = rest + decoder.decode(data).encode()
             end = len(data) if is_last else _last_line_end(data)
             if len(data) - end > limits.LINE_BYTES:
                 raise LogError(f"a line is longer than {limits.LINE_BYTES // limits.MIB} MiB, the limit")
