@@ -1,9 +1,36 @@
 """Find and cut lines by column."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 
 from losslake.arrays import Ints
+
+ZEROED = bytes.maketrans(b"123456789", b"000000000")
+
+
+class Alike(NamedTuple):
+    """Texts that differ only in their digits, so that their parts lie in the same columns."""
+
+    mask: bytes
+    """Any of them, with each digit turned to 0."""
+    rows: Ints
+    grid: np.ndarray
+    """Their bytes, a text to a row."""
+
+
+def by_mask(data: bytes, offsets: Ints) -> list[Alike]:
+    """Group the texts that lie between the offsets."""
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data.translate(ZEROED))]
+    masks = pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers).dictionary_encode()
+    which = np.frombuffer(masks.indices.buffers()[1] or b"", np.int32, len(masks))
+    groups = np.split(np.argsort(which, kind="stable"), np.cumsum(np.bincount(which))[:-1])
+    text = np.frombuffer(data, np.uint8)
+    return [
+        Alike(mask, rows, np.lib.stride_tricks.sliding_window_view(text, len(mask))[offsets[rows]])
+        for mask, rows in zip(masks.dictionary.to_pylist(), groups, strict=False)
+    ]
 
 
 def line_offsets(data: bytes) -> Ints:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from losslake.arrays import Floats, Ints, Mask, fill_forward, last_true, typical_gap
-from losslake.decode.stamps import FIRST_REAL_TIME
+from losslake.decode.dates import FIRST_REAL_TIME
 from losslake.interpret.restarts import Restarts
 from losslake.interpret.run import starts_late
 from losslake.interpret.steps import Steps

@@ -1,22 +1,21 @@
 """Read one slot of many lines at once: as numbers, lengths of time, timestamps or text."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 
 from losslake.arrays import Floats, Ints
+from losslake.decode.dates import read_dates
+from losslake.decode.lines import Alike, by_mask
 from losslake.formats.text.shapes import Shapes, binary_array, distinct
 from losslake.formats.text.template import template_of
 
-_ZEROED = bytes.maketrans(b"123456789", b"000000000")
 _PART = re.compile(rb"(0+(?:\.0+)?) ?(ms|[a-z]?)")
 _UNIT_SECONDS = {b"d": 86400, b"h": 3600, b"m": 60, b"s": 1, b"ms": 0.001}
-_MONTHS = [b"Jan", b"Feb", b"Mar", b"Apr", b"May", b"Jun", b"Jul", b"Aug", b"Sep", b"Oct", b"Nov", b"Dec"]
-_DATE_ORDERS = {0: ["ymd"], 2: ["mdy", "dmy"], None: ["ymd", "mdy", "dmy"]}
-"""By the place of a year of four digits."""
-_DATE_AND_TIME = re.compile(rb"(.*?)(00?):(00):(00(?:[.,]0+)?) ?([AP]M)?(?:([+-])(00):?(00))?(.*)")
+_CLOCK = re.compile(rb"(?:0+ days?, )?0+:00:00(?:\.0+)?")
+_AMBIGUOUS = "may have its day and month either way round; took the order that makes the run shortest"
 
 
 class Cells:
@@ -29,7 +28,7 @@ class Cells:
         self._grouped = frozenset[int]().union(*(template.grouped for template in templates))
         self._table, self._rows = shapes.locate(lines, ids, edges)
         self._starts = shapes.text.offsets[lines]
-        self._data = shapes.text.data
+        self._data, self._notes, self._lines = shapes.text.data, shapes.text.notes, lines
 
     def numbers(self, slot: int) -> Floats:
         """Exactly as `float` would read them."""
@@ -61,11 +60,23 @@ class Cells:
 
     def seconds(self, slot: int) -> Floats:
         """From `1:02:03`, `2 days, 1:02:03`, `02:03` or `2m 3s`."""
-        return self._by_mask(slot, _length_of_time)
+        values = np.empty(len(self._rows))
+        for mask, rows, grid in self._by_mask(slot):
+            values[rows] = _length_of_time(mask, grid)
+        return values
 
     def stamps(self, slot: int) -> Floats:
-        """Seconds since 1970, or NaN without a time of day. A date without a year is put in 1972."""
-        return self._by_mask(slot, _timestamp)
+        """As `read_dates` has them, or since midnight with no date. NaN for one that is not to the second."""
+        groups = [group for group in self._by_mask(slot) if b"0:00:00" in group.mask]
+        values, is_ambiguous = read_dates(groups, len(self._rows))
+        if is_ambiguous and not any(_AMBIGUOUS in message for _, message in self._notes):
+            date = groups[0].grid[0].tobytes().decode()
+            message = f"{date} {_AMBIGUOUS}; to settle it, log dates as 2031-12-31"
+            self._notes.append((int(self._lines[groups[0].rows[0]]) + 1, message))
+        for mask, rows, grid in groups:
+            if _CLOCK.fullmatch(mask):
+                values[rows] = _length_of_time(mask, grid)
+        return values
 
     def words(self, slot: int) -> tuple[Ints, list[str]]:
         """The distinct texts, and which of them each line has."""
@@ -83,16 +94,9 @@ class Cells:
         indices = pa.Array.from_buffers(pa.int64(), len(even), [None, pa.py_buffer(even)])
         return binary_array(self._data, self._cuts(slot)).take(indices)
 
-    def _by_mask(self, slot: int, read: Callable[[bytes, np.ndarray], Floats]) -> Floats:
+    def _by_mask(self, slot: int) -> list[Alike]:
         _, offsets, data = self._texts(slot).buffers()
-        starts, text = np.frombuffer(offsets, np.int64, len(self._rows) + 1), data.to_pybytes()
-        which, masks = distinct(binary_array(text.translate(_ZEROED), starts))
-        values = np.empty(len(which))
-        for index, mask in enumerate(masks.to_pylist()):
-            rows = np.flatnonzero(which == index)
-            windows = np.lib.stride_tricks.sliding_window_view(np.frombuffer(text, np.uint8), len(mask))
-            values[rows] = read(mask, windows[starts[rows]])
-        return values
+        return by_mask(data.to_pybytes(), np.frombuffer(offsets, np.int64, len(self._rows) + 1))
 
 
 def _floats(texts: pa.Array) -> Floats:
@@ -123,47 +127,3 @@ def _length_of_time(mask: bytes, grid: np.ndarray) -> Floats:
         total += _number(mask, grid, part.span(1)) * _UNIT_SECONDS.get(part[2], unmarked)
         unmarked *= 60
     return total
-
-
-def _timestamp(mask: bytes, grid: np.ndarray) -> Floats:
-    match = _DATE_AND_TIME.fullmatch(mask)
-    if not match:
-        return np.full(len(grid), np.nan)
-    hours, minutes, seconds = (_number(mask, grid, match.span(group)) for group in (2, 3, 4))
-    if match[5]:
-        hours = hours % 12 + 12 * (match[5] == b"PM")
-    if match[6]:
-        zone = _number(mask, grid, match.span(7)) * 60 + _number(mask, grid, match.span(8))
-        minutes -= zone if match[6] == b"+" else -zone
-    runs = [
-        run.span() for run in re.finditer(rb"0+", mask) if not match.end(1) <= run.start() < match.start(9)
-    ]
-    return _days(mask, grid, runs) * 86400 + hours * 3600 + minutes * 60 + seconds
-
-
-def _days(mask: bytes, grid: np.ndarray, runs: list[tuple[int, int]]) -> Floats:
-    """Days since 1970. Where the order of day, month and year is open, that which gives the shortest run."""
-    named = next((number for number, name in enumerate(_MONTHS, 1) if name in mask), None)
-    if len(runs) == 1 and not named:  # 1226 or 20241226
-        start, end = runs[0]
-        runs = [(start, end - 4)] * (end - start == 8) + [(end - 4, end - 2), (end - 2, end)]
-    if not runs:
-        return np.zeros(len(grid))
-    parts = [_number(mask, grid, run) for run in runs]
-    long = next((index for index, (start, end) in enumerate(runs) if end - start == 4), None)
-    if named:
-        orders = ["d"] if len(runs) == 1 else ["yd" if long == 0 else "dy"]
-    else:
-        orders = ["md", "dm"] if len(runs) == 2 else _DATE_ORDERS.get(long, [])
-    readings = []
-    for order in orders:
-        part = {
-            "y": np.array([1972.0]),
-            "m": np.array([named or 0.0]),
-            **dict(zip(order, parts, strict=False)),
-        }
-        if ((part["m"] >= 1) & (part["m"] <= 12) & (part["d"] >= 1) & (part["d"] <= 31)).all():
-            year = np.where(part["y"] < 100, part["y"] + 2000, part["y"])
-            months = ((year - 1970) * 12 + part["m"] - 1).astype(np.int64).astype("datetime64[M]")
-            readings.append(months.astype("datetime64[D]").astype(np.int64) + part["d"] - 1)
-    return min(readings, key=np.ptp, default=np.full(len(grid), np.nan))

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from losslake.arrays import Floats, Ints
-from losslake.decode.stamps import FIRST_REAL_TIME
+from losslake.decode.dates import FIRST_REAL_TIME
 from losslake.formats.model import Event, EventKind, Status
 from losslake.formats.text.cells import Cells
 from losslake.formats.text.shapes import Shapes

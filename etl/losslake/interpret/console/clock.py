@@ -1,6 +1,6 @@
 """Mark the times that only the layout of console output explains: a bar's clock, and stamps with no date."""
 
-from losslake.decode.stamps import FIRST_REAL_TIME
+from losslake.decode.dates import FIRST_REAL_TIME
 from losslake.formats.text.kinds import Kind
 
 
