@@ -4,17 +4,22 @@ import bz2
 import gzip
 import lzma
 import random
+import sys
 
 import pytest
-import zstandard
 
 from losslake import limits
 from losslake.decode import Source
 from losslake.errors import LogError
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 CODECS = {
     "gzip": (".gz", gzip.compress),
-    "zstd": (".zst", lambda data: zstandard.ZstdCompressor(write_checksum=True).compress(data)),
+    "zstd": (".zst", lambda data: zstd.compress(data, options={zstd.CompressionParameter.checksum_flag: 1})),
     "bzip2": (".bz2", lambda data: bz2.compress(data, 1)),
     "xz": (".xz", lambda data: lzma.compress(data, preset=0)),
 }

@@ -7,10 +7,10 @@ import lzma
 import math
 import random
 import struct
+import sys
 import tracemalloc
 
 import pytest
-import zstandard
 
 from formats.trackers.builders import (
     EVENTS,
@@ -33,6 +33,11 @@ from losslake.decode import Source
 from losslake.errors import LogError, NotALogError
 from losslake.formats.tensorboard import records
 from losslake.interpret.reading import read as read_source
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 PATH = f"/logs/run/{EVENTS}"
 
@@ -174,7 +179,7 @@ def test_a_sound_record_that_is_no_event_is_reported():
 
 @pytest.mark.parametrize(
     ("suffix", "compress"),
-    [(".gz", gzip.compress), (".bz2", bz2.compress), (".xz", lzma.compress), (".zst", zstandard.compress)],
+    [(".gz", gzip.compress), (".bz2", bz2.compress), (".xz", lzma.compress), (".zst", zstd.compress)],
 )
 def test_compressed(suffix, compress):
     assert points(read_bytes(PATH + suffix, compress(b"".join(losses(50)))), "loss") == expected(range(50))
