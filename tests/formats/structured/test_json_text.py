@@ -79,6 +79,21 @@ def test_every_cut_gives_whole_records_only(indent):
 
 def test_a_cut_list_of_numbers_loses_its_last():
     assert parse_leniently(b'{"loss": [0.75, 0.5, 0.2')[0] == [{"loss": [0.75, 0.5]}]
+    assert parse_leniently(b'{"loss": [0.75, 0.5,')[0] == [{"loss": [0.75, 0.5]}]
+
+
+@pytest.mark.parametrize("between", ["", ",", "\n\n"])
+def test_documents_that_follow_each_other(between):
+    data = between.join(['{"loss": 1}', '{"note": "}{"}', '{"loss": 0.']).encode()
+    whole = [{"loss": 1}, {"note": "}{"}]
+    assert parse_leniently(data + b"5}") == ([*whole, {"loss": 0.5}], [])
+    documents, [problem] = parse_leniently(data)
+    assert (documents, problem.severity) == (whole, "warning")
+
+
+@pytest.mark.parametrize("end", [b'"name": "ba', b"'name': 'ba", b'"lr": 1e-0', b'"lr": Na'])
+def test_a_cut_value_is_left_out(end):
+    assert parse_leniently(b'{"loss": [Infinity], ' + end)[0] == [{"loss": [np.inf]}]
 
 
 def test_damage_is_an_error_with_its_place():

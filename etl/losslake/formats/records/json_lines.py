@@ -1,16 +1,14 @@
 """Parse a JSON object per line. A bad line costs that line only."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
-import orjson
 
 from losslake import limits
 from losslake.arrays import Ints
 from losslake.decode import Text
 from losslake.formats.model import Problem
-from losslake.formats.records.json_text import check_nesting, parse_leniently
+from losslake.formats.records.json_text import check_nesting, parse, parse_leniently
 
 _NAMED_LINES = 10
 
@@ -21,19 +19,11 @@ def parse_lines(text: Text) -> tuple[list[dict[str, Any]], Ints, list[Problem]]:
     for line in [line for line in lines if len(line) > 2 * limits.NESTING]:
         if line.count(b"[") + line.count(b"{") > limits.NESTING:
             check_nesting(line)
-    with suppress(orjson.JSONDecodeError):
-        whole = list(map(orjson.loads, lines if lines[-1] else lines[:-1]))
-        if set(map(type, whole)) == {dict}:
-            return whole, np.arange(1, len(whole) + 1), []
-    return _parse_each(lines)
-
-
-def _parse_each(lines: list[bytes]) -> tuple[list[dict[str, Any]], Ints, list[Problem]]:
     objects, numbers, broken, plain = [], [], [], []
     for number, line in enumerate(lines, 1):
         try:
-            found = [orjson.loads(line)]
-        except orjson.JSONDecodeError:
+            found = [parse(line)]
+        except ValueError:
             if b'{"' not in line and not line.lstrip().startswith(b"{"):
                 plain += [number] if line.strip(b" \t[],") else []
                 continue
