@@ -44,11 +44,10 @@ def read_dates(groups: Sequence[Alike], count: int) -> Dates:
     unread = np.isnan(readings).sum(axis=1)
     fitting = readings[unread == unread.min()]
     best = min(fitting, key=lambda reading: np.nanmax(reading) - np.nanmin(reading))
-    # Without a year, a date is only used to tell how long things took.
     shifts = fitting - best
-    return Dates(
-        best, bool((np.nan_to_num(shifts if np.nanmax(best) > FIRST_REAL_TIME else np.diff(shifts))).any())
-    )
+    if np.nanmax(best) < FIRST_REAL_TIME:  # without a year, a date only tells how long things took
+        shifts = np.diff(shifts)
+    return Dates(best, bool(np.nan_to_num(shifts).any()))
 
 
 @lru_cache(maxsize=1024)
@@ -56,7 +55,7 @@ def _layout(mask: bytes) -> tuple[re.Match[bytes], list[_Fields]] | None:
     """The time of day in a mask, and each way to take the rest as a date."""
     if len(mask) > _LONGEST or not (time := _TIME.search(mask)):
         return None
-    parts = ("H", "M", "S") if time["H"] else (4, 6, 7)
+    parts: tuple[str | int, ...] = ("H", "M", "S") if time["H"] else (4, 6, 7)
     fixed = {letter: time.span(part) for letter, part in zip("HMS", parts, strict=True) if time[part]}
     runs = [run.span() for run in re.finditer(rb"0+", mask) if not time.start() <= run.start() < time.end()]
     match [end - start for start, end in runs], _MONTH.search(mask):
@@ -85,7 +84,7 @@ def _seconds(grid: np.ndarray, time: re.Match[bytes], fields: _Fields) -> Floats
 
     def number(part: str) -> Floats:
         digits = grid[:, slice(*time.span(part))] - 48
-        return digits @ 10.0 ** np.arange(digits.shape[1])[::-1]
+        return np.asarray(digits @ 10.0 ** np.arange(digits.shape[1])[::-1])
 
     # Only the fields are copied, with a space before each. A year among them overrides the first.
     blank = _NO_YEAR + b"".join(b" " * (1 + end - start) for start, end in fields.values())

@@ -1,7 +1,9 @@
 """Parse a JSON object per line. A bad line costs that line only."""
 
+from contextlib import suppress
 from typing import Any
 
+import jiter
 import numpy as np
 
 from losslake import limits
@@ -19,6 +21,10 @@ def parse_lines(text: Text) -> tuple[list[dict[str, Any]], Ints, list[Problem]]:
     for line in [line for line in lines if len(line) > 2 * limits.NESTING]:
         if line.count(b"[") + line.count(b"{") > limits.NESTING:
             check_nesting(line)
+    with suppress(ValueError):
+        whole = list(map(jiter.from_json, lines if lines[-1] else lines[:-1]))
+        if set(map(type, whole)) == {dict}:
+            return whole, np.arange(1, len(whole) + 1), []
     objects, numbers, broken, plain = [], [], [], []
     for number, line in enumerate(lines, 1):
         try:

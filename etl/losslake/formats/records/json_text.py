@@ -114,7 +114,7 @@ def _whole_part(data: bytes, close: bool) -> list[Any]:
     if depth > 0 and (len(documents) > 1 or not close):
         return documents[:-1]
     inner: Any = documents[-1] if documents else None
-    records = []
+    records: list[Any] = []
     for _ in range(depth - 1):
         outer = inner
         inner = next(reversed(outer.values() if isinstance(outer, dict) else outer), None)
