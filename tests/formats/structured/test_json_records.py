@@ -253,3 +253,9 @@ def test_the_grid_of_a_sweep_is_no_run(read, grid):
 def test_scores_by_class_or_fold_are_no_curves(read):
     report = {"accuracy": [0.5, 0.75, 0.5], "per_class_loss": [1, 2, 3], "0": {"precision": 0.5}}
     assert not read("results.json", report).log.blocks
+
+
+def test_spaces_around_a_text_do_not_count(read):
+    rows = [(" cnn ", 0.75), ("cnn", " n/a "), ("cnn ", 0.25)]
+    told = read("log.jsonl", tuple({"step": n, "net": net, "loss": x} for n, (net, x) in enumerate(rows, 1)))
+    assert (told.values("loss"), told.log.params, told.messages) == ([0.75, 0.25], {"net": "cnn"}, "")

@@ -132,7 +132,7 @@ class Records:
                 picked = [at for at, value in enumerate(values) if type(value) is kind]
                 own_rows, own = rows[picked], [values[at] for at in picked]
             if kind is str:
-                self.add_strings(name, own_rows, own)
+                self.add_strings(name, own_rows, list(map(str.strip, own)))
             elif kind is dict:
                 self.add_objects(own_rows, own, name)
             elif kind is list:
