@@ -28,6 +28,17 @@ def test_python_tags_are_read_as_data(read, tmp_path):
     assert not (tmp_path / "made").exists()
 
 
+def test_no_break_spaces_in_yaml_from_a_web_page(read):
+    log = read("opt.yaml", "lr:\xa00.5\nnet:\n\xa0\xa0name:\xa0 a\xa0b\n").log
+    assert (log.params, log.problems) == ({"lr": 0.5, "net.name": "a\xa0b"}, [])
+
+
+def test_yaml_that_is_broken_from_its_first_key_says_so(read):
+    told = read("opt.yaml", "lr:0.5\nseed: 1\n")
+    assert "the YAML is broken" in told.messages
+    assert told.log.problems[0].position == 2
+
+
 def test_broken_yaml_gives_what_came_before(read):
     log = read("opt.yaml", "lr: 0.5\nseed: 1\nname: [a\nrest: }\n").log
     assert (log.params, log.problems[0].position) == ({"lr": 0.5, "seed": 1}, 4)

@@ -19,12 +19,15 @@ _WORDS: dict[str, Scalar] = {"": None, "~": None, "null": None, "true": True, "f
 _WORDS |= {".inf": float("inf"), "-.inf": float("-inf"), ".nan": float("nan")}
 _INTEGER = re.compile(r"[-+]?(?:0|[1-9][\d_]{0,30}(?<!_))", re.ASCII)
 _FLOAT = re.compile(r"[-+]?(?:\d+\.\d*|\.\d+|\d+(?=[eE]))(?:[eE][-+]?\d+)?", re.ASCII)
+_INDENT_AND_KEY = re.compile(rb"(?m)^(?:[ -]|\xc2\xa0)*+(?:[\w.-]++:\xc2\xa0)?")
 _MOST_VALUES = 25 * limits.PARAMS
 """Elements of lists count too, so this is above the limit on settings."""
 
 
 def parse_yaml(data: bytes) -> tuple[Any, list[Problem]]:
     """The first document. Of a broken one, the top-level settings before the fault."""
+    if b"\xc2\xa0" in data:  # text copied from a web page has no-break spaces, which YAML takes for letters
+        data = _INDENT_AND_KEY.sub(lambda match: match[0].replace(b"\xc2\xa0", b" "), data)
     builder = _Builder(yaml.parse(data, _LOADER))
     top: dict[str, Any] = {}
     try:
@@ -32,7 +35,8 @@ def parse_yaml(data: bytes) -> tuple[Any, list[Problem]]:
             if isinstance(event, yaml.MappingStartEvent):
                 builder.fill(top, depth=1)
                 return top, []
-            if isinstance(event, yaml.NodeEvent):
+            # A first key that is mistyped passes for a text, and the fault shows only after it.
+            if isinstance(event, yaml.SequenceStartEvent | yaml.DocumentEndEvent):
                 break
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
