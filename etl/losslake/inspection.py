@@ -89,8 +89,10 @@ def _describe(run: dict[str, Any], frames: Frames) -> Iterator[str]:
     own = pl.col("run_id") == run["run_id"]
     files = frames.files.filter(own).sort("outcome", "path")
     points = frames.metrics.filter(own)
-    told = files.filter(pl.col("file_id").is_in(points["file_id"].unique().to_list()))
-    sources = {each: _source(path) for each, path in told.select("file_id", "path").head(_MOST_LISTED).rows()}
+    read_from = files.filter(pl.col("file_id").is_in(points["file_id"].unique().to_list()))
+    sources = {
+        each: _source(path) for each, path in read_from.select("file_id", "path").head(_MOST_LISTED).rows()
+    }
     yield f"{run['name']}  ({run['format']}, {run['status']}, {run['points']:,} points)"
     listed = files.select("path", "format", "reason").rows()
     yield from _capped(
@@ -113,7 +115,7 @@ def _describe(run: dict[str, Any], frames: Frames) -> Iterator[str]:
     yield from _capped(
         [f"  {kind:<8} {f'line {at:,}: ' if at else ''}{message}" for kind, at, message in problems]
     )
-    for each, name in told.select("file_id", "format").rows():
+    for each, name in read_from.select("file_id", "format").rows():
         yield from _reading_notes(sources.get(each), name)
 
 

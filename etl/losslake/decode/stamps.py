@@ -46,7 +46,7 @@ def strip_stamps(data: bytes) -> tuple[bytes, Floats]:
             break
         waiting, match = waiting[found[0] :], found[1]
         width = match.end() - match.start()
-        # A stamp that does not end in a space is told from its longer kin by the byte after it.
+        # A stamp that does not end in a space is told from a longer one by the byte after it.
         compared = width if match[0].endswith(b" ") else width + 1
         grid = np.lib.stride_tricks.sliding_window_view(padded, compared)[offsets[waiting]]
         alike = _same_layout(grid)

@@ -106,14 +106,14 @@ class Problem(NamedTuple):
 
 @dataclass(slots=True)
 class Log:
-    """One run, or one part of it, as one file tells it. Without blocks it holds settings for a run nearby."""
+    """One run, or one part of it, as one file records it. Without blocks, settings for a run nearby."""
 
     format: str
     blocks: list[Block] = field(default_factory=list)
     path: str | None = None
     """The run's folder, where that and not the file stands for the run."""
     key: str | None = None
-    """Logs with equal keys are parts of one telling, read as one log in order of time: the event
+    """Logs with equal keys are read as one log, in order of time: the event
     files of a folder, say. Start it with a path. None means that the file stands alone."""
     label: str | None = None
     """The run's own name, where a path holds several runs or says nothing."""
@@ -179,6 +179,6 @@ class Format:
     read: Callable[[Source], Iterable[Log]]
     """Giving nothing passes the file to the next best match. May raise `LogError` or `NotALogError`."""
     precision: int
-    """Where logs tell one training, the highest stands: 90 a trainer's state, 50 float32, 10 print."""
+    """Where logs record one training, the highest stands: 90 a trainer's state, 50 float32, 10 print."""
     by_line: bool = False
     """Whether the file's head plus any run of its lines is a valid log, so a huge one can go in pieces."""

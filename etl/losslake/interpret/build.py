@@ -55,8 +55,8 @@ def runs_of(parts: Sequence[Part]) -> list[Run]:
             for event, file_id, row in placed
             if start <= min(max(row + (event.kind == "start"), 0), len(line) - 1) < end
         ]
-        told = log if not starts else _of_launch(log, number, is_last=end == len(line))
-        run = _run(own, _named(own) if starts else lead, told, main, parts, events, later)
+        own_log = log if not starts else _of_launch(log, number, is_last=end == len(line))
+        run = _run(own, _named(own) if starts else lead, own_log, main, parts, events, later)
         if starts:
             others = set(np.unique(line.file_id).tolist()) - set(np.unique(own.file_id).tolist())
             run.file_ids -= others

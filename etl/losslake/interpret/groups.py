@@ -19,15 +19,15 @@ def groups_of(parts: Sequence[Part]) -> tuple[list[list[Part]], list[Part]]:
         by_key[part.log.key or at].append(part)
     groups, settings = [], []
     for members in by_key.values():
-        told = [part for part in members if has_points(part.log)]
-        untold = [part for part in members if not has_points(part.log)]
-        if not told:
-            settings += untold
+        with_points = [part for part in members if has_points(part.log)]
+        without_points = [part for part in members if not has_points(part.log)]
+        if not with_points:
+            settings += without_points
         elif len(members) == 1:
             groups.append(members)
         else:
-            found = list(_trainings(told))
-            for part in untold:
+            found = list(_trainings(with_points))
+            for part in without_points:
                 _nearest(found, part).append(part)
             groups += found
     return groups, settings

@@ -10,7 +10,8 @@ from losslake.interpret.timeline import Logged, Trace
 from losslake.vocabulary import Meaning, meaning, sense, short_split, split_name
 
 _SIDE_GRAINS = ("batch", "running", "echo")
-_MUCH_DENSER = 1.5
+MUCH_DENSER = 1.5
+"""So many times the points of another series make a finer grain."""
 
 
 @lru_cache(maxsize=1 << 16)
@@ -43,9 +44,9 @@ def assign(traces: list[Trace], *, is_printed: bool) -> None:
         if wish:
             contests[trace.split, trace.logged.dataset, wish.canonical].append((trace, wish))
     taken = {(t.split, t.logged.dataset, t.metric): t for t in traces if t.logged.metric is not None}
-    for key, rivals in contests.items():
+    for key, candidates in contests.items():
         if key not in taken:
-            taken[key] = rivals[0][0] if len(rivals) == 1 else _winner(rivals)
+            taken[key] = candidates[0][0] if len(candidates) == 1 else _main_of(candidates)
             taken[key].metric = key[2]
     if ("train", None, "loss") not in taken and not is_printed:
         _take_only_loss([trace for trace in traces if trace.logged.metric is None], taken)
@@ -88,19 +89,19 @@ def _take_only_loss(traces: list[Trace], taken: dict[tuple[str, str | None, str]
             trace.metric, trace.is_guessed = "loss", True
 
 
-def _winner(rivals: list[tuple[Trace, Meaning]]) -> Trace:
+def _main_of(candidates: list[tuple[Trace, Meaning]]) -> Trace:
     """Training wants the finest grain. For an evaluation that is the whole pass, not its batches."""
-    if rivals[0][0].split != "train":
-        return min(rivals, key=lambda r: (r[1].is_per_batch, r[1].rank, -len(r[0].values)))[0]
-    most = max(len(trace.values) for trace, _ in rivals)
+    if candidates[0][0].split != "train":
+        return min(candidates, key=lambda r: (r[1].is_per_batch, r[1].rank, -len(r[0].values)))[0]
+    most = max(len(trace.values) for trace, _ in candidates)
 
-    def rank(rival: tuple[Trace, Meaning]) -> tuple[bool, bool, int, int]:
-        trace, wish = rival
+    def rank(candidate: tuple[Trace, Meaning]) -> tuple[bool, bool, int, int]:
+        trace, wish = candidate
         is_summary = trace.logged.grain == "epoch" or wish.is_per_epoch
-        is_sparse = len(trace.values) * _MUCH_DENSER < most and most - len(trace.values) > 2
+        is_sparse = len(trace.values) * MUCH_DENSER < most and most - len(trace.values) > 2
         return is_sparse, is_summary, wish.rank, -len(trace.values)
 
-    return min(rivals, key=rank)[0]
+    return min(candidates, key=rank)[0]
 
 
 def _rename(trace: Trace, taken: dict[tuple[str, str | None, str], Trace]) -> None:

@@ -87,7 +87,7 @@ class Run:
     precision: int
     curves: list[Curve]
     file_ids: set[int]
-    """Every file that tells it, settings included."""
+    """Every file that it is read from, settings included."""
     key: str | None = None
     label: str | None = None
     launch: int = 0

@@ -52,4 +52,4 @@ class Layout(NamedTuple):
     is_aside: bool = False
     """Whether it reports a save or a closing result, and so yields to a regular line."""
     opening: str = ""
-    """The telling words before its first field, which set apart lines with the same fields."""
+    """The meaningful words before its first field, which set apart lines with the same fields."""

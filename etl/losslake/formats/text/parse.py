@@ -198,8 +198,8 @@ class _Scan:
         self.first_split = self.first_split or self.governing
         self.is_echoing = self.is_echoing or has_echo(_TAG.sub("", words))
         if not self.fields:
-            telling = [word for word in words_of(words) if sense(word).core and not counter_role(word)]
-            self.opening = " ".join([self.opening, *telling]).strip()[-_LONGEST_OPENING:]
+            named = [word for word in words_of(words) if sense(word).core and not counter_role(word)]
+            self.opening = " ".join([self.opening, *named]).strip()[-_LONGEST_OPENING:]
         if sense(words).canonical in ("loss", "accuracy"):
             self.topic = words.strip(" :[](){}|,-=\t")
 

@@ -11,7 +11,7 @@ from losslake.formats.text.kinds import Column, Kind, all_lines
 from losslake.formats.text.shapes import Shapes
 from losslake.interpret import launches
 from losslake.interpret.console.labelling import tags_of
-from losslake.interpret.console.rivals import Entry, entries_of
+from losslake.interpret.console.lead import Entry, entries_of
 from losslake.interpret.run import starts_late
 
 _CLOSING = (

@@ -7,7 +7,7 @@ import numpy as np
 from losslake.arrays import falls_overall
 from losslake.formats.model import Problem
 from losslake.formats.text.kinds import Column, Kind
-from losslake.interpret.console.rivals import Entry, entries_of
+from losslake.interpret.console.lead import Entry, entries_of
 from losslake.interpret.doubts import columns_line, doubt
 from losslake.interpret.names import guessed, only_loss
 

@@ -9,7 +9,7 @@ from losslake.formats.text import events
 from losslake.formats.text.kinds import Kind
 from losslake.formats.text.printed import Printed
 from losslake.interpret.console.counters import pass_starts
-from losslake.interpret.console.rivals import Entry
+from losslake.interpret.console.lead import Entry
 
 
 def finish_bars(kinds: list[Kind]) -> list[Kind]:

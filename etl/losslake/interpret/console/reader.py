@@ -10,21 +10,22 @@ from losslake.formats.text import events, read_output
 from losslake.formats.text.printed import Printed
 from losslake.formats.text.settings import read_settings
 from losslake.interpret.console import (
+    alignment,
     clock,
     counters,
     cutting,
     datasets,
     labelling,
-    lending,
     losses,
+    naming,
     passes,
     plan,
-    rivals,
     select,
     sizes,
     splits,
     unread,
 )
+from losslake.interpret.console.lead import Entry, lead_of
 from losslake.interpret.console.repeats import join_gap_fillers, without_repeats
 from losslake.interpret.declared import Declared
 
@@ -144,7 +145,7 @@ def _begin(printed: Printed) -> Training | None:
     return Training(printed, first, understood + repeated)
 
 
-def _find_lead(printed: Printed) -> rivals.Entry | None:
+def _find_lead(printed: Printed) -> Entry | None:
     """Give each line its epoch and split, and find the series that marks progress."""
     log = printed.log
     if printed.trainer:
@@ -154,7 +155,7 @@ def _find_lead(printed: Printed) -> rivals.Entry | None:
     kinds = printed.kinds
     for kind in kinds:
         kind.columns = [column for column in kind.columns if column.stated is None or column.stated.any()]
-    lending.lend_epochs(kinds)
+    alignment.fill_epochs(kinds)
     kinds = splits.assign(printed.shapes, kinds, log.problems)
     kinds = datasets.name_datasets(printed.shapes, kinds)
     log.params |= select.take_closing_results(kinds)
@@ -163,7 +164,7 @@ def _find_lead(printed: Printed) -> rivals.Entry | None:
     printed.kinds = kinds = passes.finish_bars(kinds)
     losses.name_booster_series(kinds)
     losses.find_losses(kinds, log.problems)
-    lead = rivals.lead_of(kinds)
+    lead = lead_of(kinds)
     if lead is None:
         return None
     if not lead.is_training or lead.column.quantity != "loss":
@@ -179,24 +180,24 @@ def _find_lead(printed: Printed) -> rivals.Entry | None:
         ]
     printed.kinds = passes.mark_batches(kinds, lead.kind)
     if lead.kind.counter is None and lead.kind.rule is None:
-        lending.lend_steps(printed.kinds, lead.kind)
+        alignment.fill_steps(printed.kinds, lead.kind)
     return lead
 
 
-def _complete(printed: Printed, lead: rivals.Entry) -> None:
+def _complete(printed: Printed, lead: Entry) -> None:
     """Name the series, put them on the lead's counters, and fill in the log."""
     log, kinds = printed.log, printed.kinds
     clock.mark_times(kinds, lead.kind)
-    rivals.name_all(kinds, lead, log.problems)
+    naming.name_all(kinds, lead, log.problems)
     plan.drop_samples(kinds, log)
-    lending.align(kinds, lead.kind)
+    alignment.align(kinds, lead.kind)
     training = [kind for kind in kinds if kind is lead.kind or (kind.rule and kind.rule == lead.kind.rule)]
     first, last = min(int(kind.lines[0]) for kind in training), max(int(kind.lines[-1]) for kind in training)
     wordings = {**events.WORDINGS, **(printed.trainer.wordings if printed.trainer else {})}
     found, status = events.find(printed.shapes, wordings, first, last)
     log.blocks = [kind.block() for kind in kinds if kind.columns]
-    told = {event.kind for event in log.events}
-    log.events += [event for event in found if event.kind not in told]
+    stated = {event.kind for event in log.events}
+    log.events += [event for event in found if event.kind not in stated]
     log.status = status if log.status == "partial" else log.status
     log.started_at = next((event.logged_at for event in reversed(log.events) if event.kind == "start"), None)
     plan.note_plan(kinds, lead.kind, log)

@@ -164,9 +164,9 @@ def _by_pass(kind: Kind, above: Ints, is_main: bool, problems: list[Problem]) ->
     """A pass is an evaluation if a heading says so, or if it is of another length within the same epoch."""
     starts = pass_starts(kind)
     firsts, of_line = np.flatnonzero(starts), np.cumsum(starts) - 1
-    told = np.maximum(above[firsts], 0)
+    stated = np.maximum(above[firsts], 0)
     if not is_main:
-        return told[of_line] if (told > 0).mean() >= 0.3 else np.zeros(len(kind), np.int64)
+        return stated[of_line] if (stated > 0).mean() >= 0.3 else np.zeros(len(kind), np.int64)
     counter, epoch = kind.counter, kind.marks.get("epoch")
     assert counter is not None
     lengths = np.nan_to_num(kind.marks.get("batches", np.zeros(len(kind))))[firsts]
@@ -177,7 +177,7 @@ def _by_pass(kind: Kind, above: Ints, is_main: bool, problems: list[Problem]) ->
     is_second = (
         np.zeros(len(firsts), bool) if epoch is None else np.append(False, np.diff(epoch[firsts]) == 0)
     )
-    is_held_out: Mask = (told > 0) & (is_other | is_second)
+    is_held_out: Mask = (stated > 0) & (is_other | is_second)
     if epoch is not None:
         is_held_out &= is_second | np.isnan(epoch[firsts])
     if "batches" in kind.marks:
@@ -192,8 +192,11 @@ def _by_pass(kind: Kind, above: Ints, is_main: bool, problems: list[Problem]) ->
             is_closing = (
                 is_guessed.sum() == 1 and is_guessed[-1] and any(c.split == "eval" for c in kind.columns)
             )
-            told, is_held_out = np.where(is_guessed, 2 if is_closing else 1, told), is_held_out | is_guessed
-    by_pass: Ints = told * is_held_out
+            stated, is_held_out = (
+                np.where(is_guessed, 2 if is_closing else 1, stated),
+                is_held_out | is_guessed,
+            )
+    by_pass: Ints = stated * is_held_out
     return np.take(by_pass, of_line)
 
 

@@ -25,8 +25,8 @@ def on_tracks(log: Log, tracks: list[Track]) -> list[Track]:
         track.split, track.metric = split or "train", name
         if known := meaning(name):
             claims.setdefault((track.split, known.canonical), []).append((known.rank, track))
-    for (_, canonical), rivals in claims.items():
-        min(rivals, key=lambda rival: rival[0])[1].metric = canonical
+    for (_, canonical), candidates in claims.items():
+        min(candidates, key=lambda each: each[0])[1].metric = canonical
     own = [track for track in tracks if track.name.startswith(_FOLDER)]
     loss = only_loss([track.metric or "" for track in own if track.split == "train"])
     for track in own:

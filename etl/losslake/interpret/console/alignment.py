@@ -1,4 +1,4 @@
-"""Lend counters to the lines that have none, and take away those that count something else."""
+"""Give counters to the lines that have none, and take away those that count something else."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ _NEAR = 20
 """Lines from a heading to the results under it."""
 
 
-def lend_epochs(kinds: list[Kind]) -> None:
+def fill_epochs(kinds: list[Kind]) -> None:
     """Lines with no epoch take that of the heading above them or, with no heading, of the summary below."""
     seen = {
         kind: 1 + np.count_nonzero(np.diff(kind.marks["epoch"]))
@@ -17,20 +17,20 @@ def lend_epochs(kinds: list[Kind]) -> None:
         if kind.has_own_epoch and (not kind.columns or any(column.grain != "echo" for column in kind.columns))
     }
     most = max(seen.values(), default=0)
-    lenders = [kind for kind, count in seen.items() if count >= 0.8 * most - 1 and (count > 1 or most == 1)]
-    for kind in kinds if lenders else ():
+    counted = [kind for kind, count in seen.items() if count >= 0.8 * most - 1 and (count > 1 or most == 1)]
+    for kind in kinds if counted else ():
         if (
             "epoch" in kind.marks
             or kind.rule
             or not kind.columns
-            or any(_adopt_epoch(kind, each) for each in lenders)
+            or any(_adopt_epoch(kind, each) for each in counted)
         ):
             continue
         second = kind.lines[min(1, len(kind) - 1)]
-        lender = min(lenders, key=lambda each: (each.lines[0] > second, each.layout.is_aside, each.lines[0]))
-        epochs, above = lender.marks["epoch"], np.searchsorted(lender.lines, kind.lines, side="right") - 1
-        is_heading = not lender.has_outcome and lender.lines[0] < lender.lines[-1] < kind.lines[-1]
-        if above[0] >= 0 or is_heading or not kind.trains or lender.counter is not None:
+        other = min(counted, key=lambda each: (each.lines[0] > second, each.layout.is_aside, each.lines[0]))
+        epochs, above = other.marks["epoch"], np.searchsorted(other.lines, kind.lines, side="right") - 1
+        is_heading = not other.has_outcome and other.lines[0] < other.lines[-1] < kind.lines[-1]
+        if above[0] >= 0 or is_heading or not kind.trains or other.counter is not None:
             # Where the log's top is cut off, what stands above `Epoch 21` is of epoch 20.
             earlier = epochs[0] - 1 if epochs[0] > 2 and kind.trains else np.nan
             kind.marks["epoch"] = np.where(above >= 0, epochs[above], earlier)
@@ -39,18 +39,18 @@ def lend_epochs(kinds: list[Kind]) -> None:
             kind.marks["epoch"] = np.append(epochs, epochs[-1] + 1)[above + 1]
 
 
-def _adopt_epoch(kind: Kind, lender: Kind) -> bool:
+def _adopt_epoch(kind: Kind, other: Kind) -> bool:
     """The `3` of `[3/10] val loss` has no name, but it is the epoch that the lines above have reached."""
     own = kind.marks.get("step")
     if (
         own is None
-        or lender.counter is None
-        or len(kind) >= len(lender)
+        or other.counter is None
+        or len(kind) >= len(other)
         or any(count.role != "unnamed" for count in kind.counts)
     ):
         return False
     if (
-        own != lender.marks["epoch"][np.maximum(np.searchsorted(lender.lines, kind.lines) - 1, 0)]
+        own != other.marks["epoch"][np.maximum(np.searchsorted(other.lines, kind.lines) - 1, 0)]
     ).mean() > 0.1:
         return False
     kind.marks["epoch"], kind.has_own_epoch = kind.marks.pop("step"), True
@@ -145,34 +145,34 @@ def _follows(kind: Kind, values: Floats, lead: Kind, counter: Floats) -> bool:
     return bool(is_between.mean() >= 0.8)
 
 
-def lend_steps(kinds: list[Kind], lead: Kind) -> None:
+def fill_steps(kinds: list[Kind], lead: Kind) -> None:
     """A record that spans lines has its step on one of them, above or below the loss."""
-    lenders = [
+    counted = [
         kind
         for kind in kinds
         if kind.counter is not None and not kind.is_bar and np.ptp(kind.counter) > 0
         if 0.9 * len(lead) - 1 <= len(kind) <= 1.5 * len(lead) + 1
         and not any(c.grain == "batch" for c in kind.columns)
     ]
-    for lender in sorted(lenders, key=lambda kind: -np.max(kind.marks.get("step", 0))):
-        if _partners(lender, lead) is None:
+    for other in sorted(counted, key=lambda kind: -np.max(kind.marks.get("step", 0))):
+        if _partners(other, lead) is None:
             continue
         for kind in kinds:
-            if kind.counter is None and kind.columns and (rows := _partners(lender, kind)) is not None:
-                lent = [name for name in ("step", "batch", "batches") if name in lender.marks]
-                kind.marks |= {name: np.append(lender.marks[name], np.nan)[rows] for name in lent}
+            if kind.counter is None and kind.columns and (rows := _partners(other, kind)) is not None:
+                names = [name for name in ("step", "batch", "batches") if name in other.marks]
+                kind.marks |= {name: np.append(other.marks[name], np.nan)[rows] for name in names}
         return
 
 
-def _partners(lender: Kind, kind: Kind) -> Ints | None:
-    """The lender's row for each line, if they pair off: with the line above, or else the one below."""
-    below = np.searchsorted(lender.lines, kind.lines)
-    if len(kind) < 2 or (below[1:] == below[:-1]).mean() > 0.05 or len(kind) < 0.6 * len(lender):
+def _partners(other: Kind, kind: Kind) -> Ints | None:
+    """The counted kind's row for each line, if they pair off: with the line above, or else the one below."""
+    below = np.searchsorted(other.lines, kind.lines)
+    if len(kind) < 2 or (below[1:] == below[:-1]).mean() > 0.05 or len(kind) < 0.6 * len(other):
         return None
-    down = np.append(lender.lines, lender.lines[-1] + 10**9)[below] - kind.lines
-    up = kind.lines - latest(lender.lines, kind.lines)
+    down = np.append(other.lines, other.lines[-1] + 10**9)[below] - kind.lines
+    up = kind.lines - latest(other.lines, kind.lines)
     is_below = below[0] == 0 or (
-        below[-1] < len(lender) and len(kind) < len(lender) and np.median(down) < np.median(up) / 2
+        below[-1] < len(other) and len(kind) < len(other) and np.median(down) < np.median(up) / 2
     )
     return below if is_below else below - 1
 
