@@ -10,12 +10,16 @@ _LONGEST = 120
 # A bracket or a bar; or a colon, where that ties no label to a number.
 _END = re.compile(rb"[|)\]>] |\]:|>:|(?<![A-Za-z ]): |: (?![ \d.+-]|nan|inf)")
 _OF_RECORDS = re.compile(rb"""[{"',;\t]|[a-z][:=] ?[\d.]+ ?\|""")
-_WORKER = re.compile(rb"^\((?:[\w.]+ )?pid=\d+[^()\n]{0,60}\) ?", re.MULTILINE)
+_WORKER = re.compile(
+    rb"^(?:\((?:[\w.]+ )?pid=\d+[^()\n]{0,60}\) ?|\[\d+,\d+\]<std(?:out|err)>:)", re.MULTILINE
+)
+_PATH = re.compile(r"[\w.-]+(?:/[\w.-]+){2,}")
 
 
 def without_prefix(data: bytes) -> bytes:
     """`data` itself if its lines share nothing in front that says nothing of training."""
-    if b"pid=" in data[: _SAMPLE_BYTES * 16]:  # Ray marks its workers' lines, and not the driver's
+    head = data[: _SAMPLE_BYTES * 16]
+    if b"pid=" in head or b"]<std" in head:  # Ray and MPI mark their workers' lines, and not the driver's
         data = _WORKER.sub(b"", data)
     lines = [line + b" " for line in data[:_SAMPLE_BYTES].split(b"\n")[:-1] if line.strip()]
     if len(lines) < _FEWEST_LINES:
@@ -40,7 +44,7 @@ def _says_nothing(prefix: str) -> bool:
         or sense(word).is_outcome
         or sense(word).canonical
         or counter_role(word)
-        for word in words_of(prefix)
+        for word in words_of(_PATH.sub("", prefix))
     )
     is_time_or_row = re.search(r"\d:\d\d|\d[-/]\d\d[-/]\d|\d/\d|^\W*$|^\s*\|", prefix)
     return not (has_meaning or is_time_or_row)

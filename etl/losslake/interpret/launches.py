@@ -120,8 +120,8 @@ def _candidates(course: Course, banners: Ints) -> Ints:
     if len(backs) > max(2, 0.03 * len(outer)) and np.median(drops[backs]) < np.ptp(outer) / 4:
         is_back &= drops > 5 * np.median(drops[backs])
     # One stray record, after which the count goes on as before.
-    onward = outer[3:] - outer[1:-2]
-    is_back[2:-1] &= (onward <= 0) | (onward > 2 * typical_gap(outer))
+    onward, gap = outer[3:] - outer[1:-2], typical_gap(outer)
+    is_back[2:-1] &= (onward <= 0) | (onward > 2 * gap) | (onward + drops[2:-1] == gap)
     if inner is not None:
         falls = (drops == 0) & (np.diff(inner, prepend=-np.inf) < 0)
         if (falls & (outer > outer.min())).sum() < 0.5 * max(len(np.unique(outer)) - 1, 1):

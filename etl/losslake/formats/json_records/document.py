@@ -15,12 +15,15 @@ from losslake.formats.records.json_text import opens_as_json, parse_leniently
 
 NAME = "json"
 _LONG_SERIES = re.compile(rb"""["']([^"'\n]{1,80})["']\s*+:\s*+\[[-+\d\s,.eNa]{2000}""")
+_PRINTED_DICT = re.compile(rb"\s*+\{'[^{}\[\]\n]*+\} *+\n\s*+\S")
+_OBJECT_LINE = re.compile(rb"\s*+\{.*\} *+\n")
 _LOG_KEY = re.compile(rb"(?i)loss|acc|step|epoch|iter|train|val|lr|rate|norm|round|episode|\A\s*\[\s*\[")
 
 
 def sniff(source: Source) -> Match | None:
     head = source.text_head
-    if opens_as_json(head) and not is_json_lines(source):
+    is_printed = _PRINTED_DICT.match(head) and not _is_named_json(source)
+    if opens_as_json(head) and not is_printed and not is_json_lines(source):
         is_likely = _LOG_KEY.search(head) or _names_a_series(source.name.rpartition(".")[0])
         return Match(65, "it is a JSON document with series of metrics") if is_likely else None
     return None
@@ -31,7 +34,12 @@ def read(source: Source) -> Iterator[Log]:
     if len(source.head) == HEAD_BYTES and not _may_hold_curves(source):
         return
     documents, problems = parse_leniently(source.text.data)
-    if len(documents) < 2 and problems and problems[0].severity == "error" and not _is_named_json(source):
+    is_broken = problems and problems[0].severity == "error"
+    if (
+        is_broken
+        and not _is_named_json(source)
+        and (len(documents) < 2 or _OBJECT_LINE.match(source.text_head))
+    ):
         return  # printed text that happens to begin with a dict
     findings = _find(documents, source)
     if not findings.curves:

@@ -1,4 +1,4 @@
-"""Join the kinds that tell one curve: under another prefix, or with fields that come and go."""
+"""Join the kinds that print one curve: under another prefix, or with fields that come and go."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable
@@ -80,6 +80,10 @@ def _is_variant(kind: Kind, usual: Kind) -> bool:
     if own == others and opens_alike:
         return True
     shared = own & others
+    losses = [{each for each in names if sense(each[0]).is_loss} for names in (own, others)]
+    is_apart = kind.lines[-1] < usual.lines[0] or usual.lines[-1] < kind.lines[0]
+    if is_apart and len(kind) > 2 and all(losses) and losses[0].isdisjoint(losses[1]):
+        return False
     if not kind.counts:
         return opens_alike and len(shared) > 1 and len(kind) < 0.8 * len(usual)
     if not any(sense(name).is_outcome for name, _ in shared) and 2 * len(shared) <= len(own | others):

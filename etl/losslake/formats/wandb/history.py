@@ -125,7 +125,9 @@ def _step_name(table: Rows, declared_axes: list[str]) -> str | None:
         if len(steps) * 2 <= len(lead) or (steps != np.floor(steps)).any():
             continue
         gaps = np.diff(steps)
-        if not is_unsure or ((gaps >= 0).all() and (gaps > 0).sum() * 2 >= len(gaps)):
+        falls_to = steps[1:][gaps < 0]
+        only_resumes = len(falls_to) <= len(gaps) / 10 and (falls_to > steps[0]).all()
+        if not is_unsure or (only_resumes and (gaps > 0).sum() * 2 >= len(gaps)):
             return name
     return None
 

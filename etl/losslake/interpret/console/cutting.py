@@ -221,6 +221,17 @@ def _first_banner(shapes: Shapes, banners: Ints, last: int, first: int) -> int:
     return int(between[np.argmin(shapes.wording_of_line[between])]) if len(between) else first
 
 
+def _last_counted(kinds: list[Kind], last: int, first: int) -> int:
+    """The last result between two lines whose counter has gone on rising, else the earlier line."""
+    found = last
+    for kind in kinds:
+        counter = kind.marks.get("epoch" if kind.has_own_epoch else "step")
+        at = int(np.searchsorted(kind.lines, last + 1))
+        if counter is not None and kind.has_outcome and 0 < at < len(kind) and kind.lines[at] < first:
+            found = max(found, int(kind.lines[at])) if counter[at] > counter[at - 1] else found
+    return found
+
+
 def _boundary(
     shapes: Shapes,
     kinds: list[Kind],
@@ -231,13 +242,13 @@ def _boundary(
 ) -> int:
     """The first line of the later training, between the lead's `last` line and its next `first`.
 
-    The log's own first line, printed again, settles it. Otherwise:
+    It lies below the results that go on counting. There, the log's own first line settles it. Otherwise:
 
     1. The later one has begun by its first banner line, or the first line whose counter has gone back.
     2. It also owns as many results above its first record as the log has above its own: the baselines.
     3. The earlier one ends with its last result or closing message before those.
     """
-    opening = _first_banner(shapes, banners, last, first)
+    opening = _first_banner(shapes, banners, _last_counted(kinds, last, first), first)
     if opening < first and shapes.wording_of_line[opening] == shapes.wording_of_line[0]:
         return opening
     for index, kind in enumerate(kinds):

@@ -87,7 +87,8 @@ def assign(shapes: Shapes, kinds: list[Kind], problems: list[Problem]) -> list[K
             stating[core].append(kind)
     for kind in unsure:
         alike = (other for core in _outcomes(kind) for other in stating[core][:_MOST_ALIKE])
-        stops = all_lines(list({kind, main, *alike}))
+        results = (other for other in kinds if kind is main and _is_result_like(other, main))
+        stops = all_lines(list({kind, main, *alike, *results}))
         above = headings.above(kind.lines, stops)
         if kind.counter is not None and (kind.is_bar or kind is main or pass_starts(kind).mean() < 0.6):
             is_near = kind.lines - latest(headings.lines, kind.lines) <= _REACH
@@ -112,6 +113,12 @@ def _outcomes(kind: Kind) -> set[str]:
     return {
         column.sense.core for column in kind.columns if column.sense.is_outcome and column.grain != "echo"
     }
+
+
+def _is_result_like(kind: Kind, main: Kind) -> bool:
+    """Whether it states what `main` does, for a whole evaluation and at a step of the training."""
+    is_held_out = not kind.trains and kind.counter is not None and "batches" not in kind.marks
+    return is_held_out and bool(_outcomes(kind) & _outcomes(main))
 
 
 def _is_unsure(kind: Kind) -> bool:

@@ -36,9 +36,8 @@ def choose_axes(records: Records) -> Axes:
     chosen: dict[Role, str] = {}
     for axis, name in candidates:
         values = records.numbers[name].values
-        if axis.role in chosen or not _counts(values, is_sure=axis.is_sure, is_whole=axis.role != "epoch"):
-            continue
-        chosen[axis.role] = name
+        if axis.role not in chosen and _counts(values, axis.role, is_sure=axis.is_sure):
+            chosen[axis.role] = name
     # A step that only repeats the epoch, or that never moves while the epoch does, adds nothing.
     if "step" in chosen and "epoch" in chosen:
         steps, epochs = (records.numbers[chosen[role]].values for role in ("step", "epoch"))
@@ -49,14 +48,15 @@ def choose_axes(records: Records) -> Axes:
     return Axes(chosen.get("step"), chosen.get("epoch"), chosen.get("batch"))
 
 
-def _counts(values: Floats, *, is_sure: bool, is_whole: bool) -> bool:
+def _counts(values: Floats, role: Role, *, is_sure: bool) -> bool:
     values = values[np.isfinite(values)]
     if not len(values) or values.min() < -1 or values.max() > 2**53:
         return False
-    if is_whole and (values != np.floor(values)).any():
+    if role != "epoch" and (values != np.floor(values)).any():
         return False
     gaps = np.diff(values)
-    rises, falls = int((gaps > 0).sum()), int((gaps < 0).sum())
+    is_next_epoch = (values[1:] == values[0]) & (role == "batch")
+    rises, falls = int((gaps > 0).sum()), int(((gaps < 0) & ~is_next_epoch).sum())
     if is_sure:
         return True
     # Under a name like `steps` or `epochs` may stand an episode's length, or a setting of each trial.
