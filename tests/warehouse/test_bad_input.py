@@ -184,3 +184,10 @@ def test_a_state_cut_mid_write_gives_its_whole_records_and_a_warning(logs):
     frames = losslake.read(write(logs / "trainer_state.json", text[: text.index(str(loss_at(15))) + 3]))
     assert frames.runs["last_step"].item() == 14
     assert "warning" in frames.problems["severity"]
+
+
+def test_a_skipped_file_that_looks_like_a_log_is_a_warning(logs, house):
+    log = write(logs / "loss.txt", "".join(f"{n} {n * 7 % 5} {n % 3}\n" for n in range(1, 20)))
+    report = losslake.ingest(logs, house)
+    ((path, severity, message),) = table(house, "problems", ["path", "severity", "message"])
+    assert (report.warnings, path, severity, "pattern = " in message) == (1, str(log), "warning", True)

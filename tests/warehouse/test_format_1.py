@@ -10,6 +10,7 @@ import pytest
 
 import losslake
 from support import TABLES, curve, loop_lines, losses, table, write
+from warehouse import frozen_logs
 
 CURVES = [curve(range(1, 31)), curve(range(1, 21), 1), curve(range(1, 11), 2), curve(range(1, 13), 3)]
 
@@ -46,3 +47,20 @@ def test_it_takes_new_runs_and_declarations(old, logs):
     assert sorted(losses(old).values()) == [*CURVES, curve(range(1, 11), 5)]
     assert {("loop", 300), ("state", 40)} <= set(table(old, "runs", ["name", "tokens"]))
     assert losslake.check(old) == []
+
+
+@pytest.fixture
+def lives(house):
+    """Written from `frozen_logs` by the first release."""
+    return shutil.copytree(Path(__file__).with_name("format-1-lives"), house)
+
+
+def test_where_a_stored_run_turns_out_to_be_several_the_training_that_stood_keeps_its_id(lives):
+    ids = dict(table(lives, "runs", ["name", "run_id"]))
+    assert losses(lives)[ids["seeds"]] == curve(range(1, 31), 3)
+    frozen_logs.put(frozen_logs.FILES)
+    report = losslake.ingest(frozen_logs.ROOT, lives, workers=1)
+    found = losses(lives)
+    assert found[ids["seeds"]] == curve(range(1, 31), 3)
+    assert [found[run.run_id] for run in report.added] == [curve(range(1, 31), seed) for seed in (1, 2)]
+    assert set(ids.values()) <= found.keys()

@@ -78,7 +78,7 @@ def test_two_launches_with_one_seed_stay_apart(logs):
     assert sorted(losslake.read(logs).runs["name"]) == ["again", "monday"]
 
 
-def test_two_tellings_find_each_other_in_a_crowded_folder(logs, house):
+def test_two_logs_of_one_training_find_each_other_in_a_crowded_folder(logs, house):
     for seed in range(20):
         write(logs / f"job-{seed}.log", loop_lines(range(1, 21), seed))
     write(logs / "curve.csv", "step,loss\n" + "".join(f"{n},{loss_at(n, 7)}\n" for n in range(1, 21)))

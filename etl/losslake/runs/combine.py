@@ -1,4 +1,4 @@
-"""Decide which tellings are one training, and make one run of them."""
+"""Decide which runs are one training, and make one run of them."""
 
 import posixpath
 import re
@@ -47,7 +47,7 @@ class Files:
 
 
 def combine(runs: list[Run], files: Files) -> list[Run]:
-    """Join resumed files, then merge the tellings that agree. A run that has an id is a stored one."""
+    """Join resumed files, then merge the runs that agree. A run that has an id is a stored one."""
     if len(runs) < 2:
         return runs
     combined: list[Run] = []

@@ -1,4 +1,4 @@
-"""Merge two tellings of one training: the more precise stands, and the other adds what it lacks."""
+"""Merge two runs that are one training: the more precise stands, and the other adds what it lacks."""
 
 from dataclasses import replace
 
