@@ -50,6 +50,8 @@ class Source:
         """Whether the folder above this file's folder holds a TensorBoard event file."""
         self.is_cut = False
         """Whether a compressed stream was found to stop early."""
+        self.declared: frozenset[str] = frozenset()
+        """The names that `losslake.toml` declares as measures. Records that have one are a log's."""
         self._opener = opener
 
     @classmethod

@@ -28,11 +28,15 @@ class Declared:
     def of(cls, options: Mapping[str, Any]) -> "Declared":
         return cls(options.get("columns", {}), options.get("restart"))
 
+    @property
+    def measures(self) -> list[str]:
+        return [name for name, role in self.columns.items() if role not in (*_COUNTERS, *_AXES, _IGNORE)]
+
     def _name(self, name: str) -> tuple[Split | None, str | None, str | None]:
         """The declared split, data set and metric of a series."""
-        role = self.columns.get(name)
-        if role is None or role in (*_COUNTERS, *_AXES, _IGNORE):
+        if name not in self.measures:
             return None, None, None
+        role = self.columns[name]
         first, *rest = role.split("/")
         if first not in SPLIT_WORDS:
             return split_name(name)[0], None, role
@@ -68,7 +72,7 @@ class Declared:
                     split, dataset, metric = self._name(column.name)
                     column.split, column.metric = split or column.split, metric or column.metric
                     column.dataset = dataset or column.dataset
-                    column.is_declared = role is not None and role not in _AXES
+                    column.is_declared = column.name in self.measures
                     columns.append(column)
             kind.columns = columns
 

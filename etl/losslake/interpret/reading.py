@@ -46,6 +46,7 @@ def read(source: Source, options: Options | None = None) -> Read:
 
 
 def _read(source: Source, options: Options | None) -> Read:
+    source.declared = frozenset(Declared.of(options or {}).measures)
     forced = forced_format(options or {})
     claims = [(forced, Match(CERTAIN, "losslake.toml says so"))] if forced else registry.matches(source)
     for candidate, match in claims:

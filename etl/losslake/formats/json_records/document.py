@@ -24,7 +24,9 @@ def sniff(source: Source) -> Match | None:
     head = source.text_head
     is_printed = _PRINTED_DICT.match(head) and not _is_named_json(source)
     if opens_as_json(head) and not is_printed and not is_json_lines(source):
-        is_likely = _LOG_KEY.search(head) or _names_a_series(source.name.rpartition(".")[0])
+        is_likely = (
+            source.declared or _LOG_KEY.search(head) or _names_a_series(source.name.rpartition(".")[0])
+        )
         return Match(65, "it is a JSON document with series of metrics") if is_likely else None
     return None
 
@@ -71,7 +73,7 @@ def _is_named_json(source: Source) -> bool:
 
 
 def _find(documents: list[Any], source: Source) -> Findings:
-    findings = Findings(source.name)
+    findings = Findings(source.name, source.declared)
     root = documents[0] if len(documents) == 1 else documents
     if not findings.visit(root, ()):  # a bare series, which only the file's name explains
         name = "loss" if _is_tensorboard_export(root) else source.name.rpartition(".")[0]

@@ -59,7 +59,8 @@ def _may_be_log(source: Source) -> bool:
     is_in_settings = b"\n" not in source.text_head and any(
         vocabulary.is_setting(key) or key in vocabulary.SETTING_FOLDERS for key in keys[:3]
     )
-    return is_in_settings or bool(long_form(keys)) or vocabulary.may_be_log(keys, source.name)
+    is_stated = is_in_settings or not source.declared.isdisjoint(keys)
+    return is_stated or bool(long_form(keys)) or vocabulary.may_be_log(keys, source.name)
 
 
 def read(source: Source) -> Iterator[Log]:

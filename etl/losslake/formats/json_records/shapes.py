@@ -36,6 +36,7 @@ _RUN_NAMES = ("name", "run_name", "model", "model_name", "experiment", "run", "r
 @dataclass
 class Findings:
     file_name: str
+    declared: frozenset[str]
     curves: list[Table] = field(default_factory=list)
     params: dict[Path, dict[str, Scalar]] = field(default_factory=dict)
 
@@ -56,7 +57,7 @@ class Findings:
         """A list of runs, each with curves of its own."""
         if any((axis := vocabulary.axis_of(key)) and _is_count(objects[0][key], axis) for key in objects[0]):
             return False
-        trial = Findings(self.file_name)
+        trial = Findings(self.file_name, self.declared)
         if not trial.visit(objects[0], ()) or max(len(each.records) for each in trial.curves) < 2:
             return False
         labels = _labels(objects)
@@ -68,7 +69,8 @@ class Findings:
 
     def _visit_records(self, objects: list[dict[str, Any]], path: Path) -> bool:
         keys = {key for each in (*objects[:200], objects[-1]) for key in _keys(each)}
-        if not (long_form(list(keys)) or vocabulary.may_be_log([*keys, *path[-1:]], self.file_name)):
+        is_stated = keys & self.declared or long_form(list(keys))
+        if not (is_stated or vocabulary.may_be_log([*keys, *path[-1:]], self.file_name)):
             return False
         records, params = read_entries(objects, np.arange(1, len(objects) + 1))
         self.params.setdefault(path, {}).update(params)

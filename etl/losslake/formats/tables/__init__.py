@@ -20,7 +20,7 @@ def sniff(source: Source) -> Match | None:
     is_named = source.name.lower().endswith(_SUFFIXES)
     if not is_named and (opens_as_json(source.text_head) or is_code_or_document(source.name)):
         return None
-    if layout := find_layout(source.text_head, source.name, is_named=is_named):
+    if layout := find_layout(source, is_named=is_named):
         return Match(70 if layout.header_line else 20, "it is a table with columns of metrics")
     if _is_transposed(source):
         return Match(70, "it is a table with a row for each metric")
@@ -30,7 +30,7 @@ def sniff(source: Source) -> Match | None:
 
 
 def read(source: Source) -> Iterator[Log]:
-    layout = find_layout(source.text_head, source.name, is_named=True)
+    layout = find_layout(source, is_named=True)
     if layout is not None:
         records, problems = read_cells(source.text, layout)
         add_line_times(records, source.text)

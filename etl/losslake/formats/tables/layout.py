@@ -7,6 +7,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from losslake import vocabulary
+from losslake.decode import Source
 from losslake.vocabulary import long_form
 
 _DELIMITERS = (",", "\t", ";", "|", " ")
@@ -77,23 +78,26 @@ def has_header(head: bytes) -> bool:
     return len(cells) > 1 and not any(is_numeric(cell) or _STATEMENT.search(cell) for cell in cells)
 
 
-def find_layout(head: bytes, file_name: str, *, is_named: bool) -> Layout | None:
+def find_layout(source: Source, *, is_named: bool) -> Layout | None:
     """The first line that names metrics and has rows of numbers below it.
 
     Unless the file `is_named` as a table, nearly all lines below must be such rows.
     """
+    head, file_name = source.text_head, source.name
     lines = head.split(b"\n", _TITLE_LINES + 2 * _SAMPLE_LINES)
     if len(lines) > 3:
         lines.pop()  # the rest of the head, or a line that may be cut
     for at, line in enumerate(lines[:_TITLE_LINES]):
-        if not _HINT.search(line) or (not is_named and re.search(rb"\d\.\d{3}|[={]", line)):
+        if not (source.declared or _HINT.search(line)) or (
+            not is_named and re.search(rb"\d\.\d{3}|[={]", line)
+        ):
             continue
         text = line.decode(errors="ignore")
         for delimiter in sorted(_DELIMITERS, key=lambda each: -text.count(each) if each != " " else 0):
             cells = split_line(text, delimiter) if delimiter in text else []
             if delimiter == " " and cells[:1] == ["#"]:
                 cells = cells[1:]
-            if not _names_metrics(cells, file_name):
+            if source.declared.isdisjoint(cells) and not _names_metrics(cells, file_name):
                 continue
             is_trusted = is_named and delimiter != " "
             below = (split_line(each.decode(errors="ignore"), delimiter) for each in lines[at + 1 :])

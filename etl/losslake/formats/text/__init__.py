@@ -42,6 +42,7 @@ def _sniff_capture(source: Source) -> Match | None:
 def _read_capture(source: Source) -> Iterator[Log]:
     """Positions count the lines of the output, which from here on is the source's text."""
     output = captures.printed(source)
+    output.declared = source.declared
     if may_hold_training(output):
         logs = read_output(output)
         source.text = output.text

@@ -24,8 +24,9 @@ _MANY_SHAPES = 1500
 def may_hold_records(shapes: Shapes, name: str) -> bool:
     if shapes.matching(_RECORD).any():
         return True
-    speaks = "train" in name.lower() or shapes.matching("(?i)loss|epoch|reward|train").any()
-    return bool(speaks and shapes.matching(_ROW).any())
+    if "train" in name.lower():
+        return bool(shapes.matching(rf"{_ROW}|[:=] ?0+\b.*[:=] ?-?0+\.0").any())
+    return bool(shapes.matching("(?i)loss|epoch|reward|train").any() and shapes.matching(_ROW).any())
 
 
 def have_training_words(shapes: Shapes) -> Mask:

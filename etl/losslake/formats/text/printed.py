@@ -35,6 +35,7 @@ class Printed:
         data = text.data[text.offsets[start] : text.offsets[end]]
         source = Source.of_bytes(self.source.path, data)
         source.text = Text(data, None if text.times is None else text.times[start:end])
+        source.declared = self.source.declared
         return source
 
     def declared(self, rule: str) -> list[Kind]:
@@ -59,6 +60,6 @@ def extract(source: Source) -> Printed | None:
     shapes = shapes_of(source)
     return (
         Printed(source, shapes, gather(shapes), Log("text"))
-        if may_hold_records(shapes, source.name)
+        if source.declared or may_hold_records(shapes, source.name)
         else None
     )

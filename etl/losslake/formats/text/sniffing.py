@@ -44,7 +44,7 @@ _VERDICTS: WeakKeyDictionary[Source, bool] = WeakKeyDictionary()
 def may_hold_training(source: Source) -> bool:
     """A job can print megabytes before its first loss, so a long file named like a log is read."""
     if source not in _VERDICTS:
-        _VERDICTS[source] = may_be_console(source) and _has_cues(source)
+        _VERDICTS[source] = may_be_console(source) and (bool(source.declared) or _has_cues(source))
     return _VERDICTS[source]
 
 

@@ -110,7 +110,7 @@ def _around(kind: Kind, lead: Kind, counter: Floats) -> tuple[Ints, Floats, Floa
 
 def _is_apart(kind: Kind, lead: Kind) -> bool:
     """Whether it is a listing of its own after training, so that its place tells nothing."""
-    return len(kind) > 2 and kind.lines[0] > lead.lines[-1]
+    return len(kind) > 2 - lead.is_curve and kind.lines[0] > lead.lines[-1]
 
 
 def _shares_epochs(kind: Kind, lead: Kind) -> bool:

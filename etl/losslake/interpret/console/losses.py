@@ -51,7 +51,7 @@ def find_losses(kinds: list[Kind], problems: list[Problem]) -> None:
         if found:
             _promote(found, entries)
             problems.append(guessed(found.column.name, split, why, int(found.lines[0]) + 1))
-        elif split == "train" and own and own[0].column.name == "value":
+        elif split == "train" and own and not named and own[0].column.name == "value":
             message = "these numbers have no names, and are stored as value; if the first is the loss"
             problems.append(doubt(message, columns_line("value", "loss"), int(own[0].lines[0]) + 1))
 

@@ -113,7 +113,8 @@ def _free_name(entry: Entry, wanted: str, taken: set[str], suffix: str = "") -> 
     """`wanted` if it is free; else with the line's opening word, as the log spells it, or with a number."""
     spelled = _underscored(entry.column.name)
     first = entry.kind.columns[0]
-    opening = entry.kind.layout.opening.split()[-1:] if entry.column is first else first.name.split()[:-1][:1]
+    opening = [] if entry.column is first else first.name.split()[:-1][:1]
+    opening = opening or entry.kind.layout.opening.split()[-1:]
     opening = [word for word in opening if not sense(word).split]
     choices = [
         wanted,

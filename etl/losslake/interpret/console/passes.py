@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from losslake.arrays import Floats, Mask, rises
+from losslake.arrays import Floats, Mask, rises, typical_gap
 from losslake.formats.text import events
 from losslake.formats.text.kinds import Kind
 from losslake.formats.text.printed import Printed
@@ -61,10 +61,16 @@ def _spans_training(kind: Kind, starts: Mask, kinds: list[Kind]) -> bool:
 
 
 def _as_curve(kind: Kind) -> Kind:
-    """A bar is drawn when its count moves, and again when its figures do. The later drawing stands."""
+    """A bar is drawn when its count moves, and again when its figures do. The later drawing stands.
+
+    Figures at a count of 0 show that they are set before their steps are counted.
+    """
     counter = kind.marks["batch"]
     curve = kind.take(np.append(counter[1:] != counter[:-1], True))
-    curve.marks["step"], curve.is_curve = curve.marks.pop("batch"), True
+    if counter[0] == 0:
+        curve = curve.take(~(np.append(pass_starts(curve)[1:], True) & np.append(False, _is_redrawn(curve))))
+    step = curve.marks.pop("batch")
+    curve.marks["step"], curve.is_curve = step + typical_gap(step) * (counter[0] == 0), True
     if (totals := curve.marks.pop("batches", None)) is not None:
         curve.planned["step"] = float(totals[-1])
     return curve

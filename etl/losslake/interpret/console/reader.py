@@ -74,6 +74,7 @@ def trainings_of(printed: Printed, declared: Declared) -> list[Training]:
         lead = passes.without_closing(printed, lead)
     doubts: list[Problem] = []
     if cuts := cutting.at_returns(shapes, printed.kinds, lead, declared.restart, doubts):
+        printed.proven |= {lead.column.name} if lead.is_training else set()
         return _parts(printed, cuts, declared, doubts)
     log.problems += doubts
     log.on_restart = "pass"
@@ -90,7 +91,7 @@ def _parts(
     found = []
     ends = [*(cut.line for cut in cuts[1:]), len(printed.shapes.of_line)]
     proofs = (kind for kind in printed.kinds if kind.is_proof and kind.trains)
-    proven = frozenset(each.name for kind in proofs for each in kind.columns if each.sense.is_loss)
+    proven = printed.proven | {each.name for kind in proofs for each in kind.columns if each.sense.is_loss}
     for cut, end in zip(cuts, ends, strict=True):
         if cut.is_idle:
             continue

@@ -27,7 +27,9 @@ def records_among(kinds: list[Kind], printed: Printed) -> tuple[list[Kind], dict
     shapes = printed.shapes
     if not proofs and ("train" in printed.source.name.lower() or shapes.matching(_TRAINING_WORDS).any()):
         proofs = [kind for kind in kinds if _is_counted_measure(kind) or _closes_epochs(kind, shapes)]
-    proofs = proofs or [kind for kind in kinds if _take_bests(kind)]
+    if not proofs and "train" in printed.source.name.lower():
+        proofs = [kind for kind in kinds if _take_counter(kind) or _is_score_curve(kind)]
+    proofs = proofs or [kind for kind in kinds if _take_bests(kind) or _is_first_epoch(kind, kinds)]
     if not proofs:
         return [], {}
     spine = all_lines([kind for kind in proofs if kind.rule] or proofs)
@@ -149,6 +151,32 @@ def _is_counted_measure(kind: Kind) -> bool:
     )
 
 
+def _take_counter(kind: Kind) -> bool:
+    """A first number that counts from the start is the step, whatever it is called, if a measure follows."""
+    if len(kind) < 20 or kind.marks.keys() - {"logged_at"} or len(kind.columns) < 2:
+        return False
+    first, *rest = kind.columns
+    gap = typical_gap(first.values)
+    counts = not first.is_real and 0 <= first.values[0] <= gap and (np.diff(first.values) == gap).all()
+    if not (counts and gap and any(_is_measure(each, kind) and _varies(each.points) for each in rest)):
+        return False
+    kind.marks["step"], kind.columns = first.values, rest
+    return True
+
+
+def _is_score_curve(kind: Kind) -> bool:
+    """With no counter, a score that changes from line to line for long enough."""
+    scores = [each for each in kind.columns if each.sense.is_outcome and _is_measure(each, kind)]
+    return kind.counter is None and any(len(np.unique(each.points)) > 9 for each in scores)
+
+
+def _is_first_epoch(kind: Kind, kinds: list[Kind]) -> bool:
+    """A job that has got as far as its first epoch's heading, and a loss under that."""
+    above = [each.lines[0] for each in kinds if _names_epochs(each) and each.marks["epoch"][0] <= 1]
+    has_loss = any(_says_loss(each) and _is_measure(each, kind) for each in kind.columns)
+    return has_loss and any(0 < kind.lines[0] - line <= _NEAR for line in above)
+
+
 def _closes_epochs(kind: Kind, shapes: Shapes) -> bool:
     """Scores that take turns with a heading that says `Epoch`, but gives no number."""
     if len(kind) < 5 or not any(each.sense.is_outcome and _varies(each.points) for each in kind.columns):
@@ -160,10 +188,17 @@ def _closes_epochs(kind: Kind, shapes: Shapes) -> bool:
 def _take_bests(kind: Kind) -> bool:
     """Where a log only says when an evaluation improves, those bests are the one record of its curve."""
     bests = [each for each in kind.columns if each.grain == "echo" and each.sense.is_outcome and each.is_real]
-    bests = [each for each in bests if each.split and len(np.unique(each.points)) > 2][-1:]
+    bests = [each for each in bests if each.split and _improves(each.points)][-1:]
     for column in bests:
         column.name, column.grain = column.name.removeprefix("best "), "step"
     return bool(bests)
+
+
+def _improves(values: Floats) -> bool:
+    """The bests of many jobs, one after another, go up and down."""
+    moves = np.diff(values)
+    rises, falls = int((moves > 0).sum()), int((moves < 0).sum())
+    return max(rises, falls) > max(1, 3 * min(rises, falls))
 
 
 def _is_measure(column: Column, kind: Kind) -> bool:
@@ -176,7 +211,9 @@ def _is_measure(column: Column, kind: Kind) -> bool:
     ):
         return False
     is_counted_score = meant.is_outcome and kind.has_own_epoch and len(kind) > 4  # a game's reward is whole
-    return column.is_real or (column.is_marked and len(kind) > 2 and (_says_loss(column) or is_counted_score))
+    if column.is_real or (_says_loss(column) and kind.has_own_epoch and not column.points.any()):
+        return True
+    return column.is_marked and len(kind) > 2 and (_says_loss(column) or is_counted_score)
 
 
 def _varies(values: np.ndarray) -> bool:
@@ -228,9 +265,9 @@ def _is_in_sentence(column: Column) -> bool:
     if meant.is_outcome:
         return not (column.is_real or _says_loss(column) or column.split) and len(words) > 2
     is_timed = (timed := timing(column.name, column.unit)) is not None and timed.is_plain
-    return words[-1:] in (("in",), ("to",), ("of",), ("at",), ("for",), ("is",)) and not (
-        is_timed or meant.canonical
-    )
+    is_open = words[-1:] in (("in",), ("to",), ("of",), ("at",), ("for",), ("is",))
+    is_long = len(words) > 5 and " to " in column.name
+    return (is_open or is_long) and not (is_timed or meant.canonical)
 
 
 def _is_measured(column: Column, kind: Kind, spine: Ints) -> bool:

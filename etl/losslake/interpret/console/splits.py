@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from losslake.arrays import Ints, Mask, last_true
+from losslake.arrays import Ints, Mask, last_true, typical_gap
 from losslake.formats.model import Problem, Split
 from losslake.formats.text.kinds import Kind, all_lines, latest
 from losslake.formats.text.shapes import Shapes
@@ -36,7 +36,7 @@ class _Headings:
                 said[each] = _SPLITS.index(split)
         by_line = said[shapes.of_line]
         for kind in kinds:
-            results = (column for column in kind.columns if column.sense.canonical != "lr")
+            results = (each for each in kind.columns if each.sense.canonical != "lr" and each.grain != "echo")
             named = {column.split for column in results if column.sense.is_outcome or column.split}
             if kind.has_own_epoch and not kind.columns and kind.layout.split is None:
                 by_line[kind.lines] = _NONE
@@ -88,7 +88,10 @@ def assign(shapes: Shapes, kinds: list[Kind], problems: list[Problem]) -> list[K
     for kind in unsure:
         alike = (other for core in _outcomes(kind) for other in stating[core][:_MOST_ALIKE])
         results = (other for other in kinds if kind is main and _is_result_like(other, main))
-        stops = all_lines(list({kind, main, *alike, *results}))
+        others = {main, *alike, *results}
+        if kind.layout.opening and kind.counter is None and not _has_loss(kind):  # a score by class
+            others = set(filter(_has_loss, others))
+        stops = all_lines(list({kind, *others}))
         above = headings.above(kind.lines, stops)
         if kind.counter is not None and (kind.is_bar or kind is main or pass_starts(kind).mean() < 0.6):
             is_near = kind.lines - latest(headings.lines, kind.lines) <= _REACH
@@ -144,8 +147,8 @@ def _by_line(kind: Kind, above: Ints, main: Kind) -> Ints:
         takes_turns = (
             0.3 <= share <= 0.7 and not (is_held_out[1:] & is_held_out[:-1] & (above[1:] == above[:-1])).any()
         )
-        is_told = (above >= 0).mean() > 0.9 and (above == 0).any() and share <= 0.7
-        return np.maximum(above, 0) * (takes_turns or is_told)
+        is_stated = (above >= 0).mean() > 0.9 and (above == 0).any() and share <= 0.7
+        return np.maximum(above, 0) * (takes_turns or is_stated or (share > 0.9 and not _has_loss(kind)))
     is_summary = kind.has_own_epoch and (above != above[0]).any() and share < 0.3
     is_summary = is_summary or (
         kind.lines[0] < main.lines[0] and above[0] <= 0 and not (above == 0).mean() > 0.3
@@ -189,7 +192,9 @@ def _by_pass(kind: Kind, above: Ints, is_main: bool, problems: list[Problem]) ->
         is_held_out &= is_second | np.isnan(epoch[firsts])
     if "batches" in kind.marks:
         is_between = np.append(False, ~is_other[:-1]) if epoch is None else is_second
-        is_guessed = is_other & is_between & ~is_held_out & (lengths > 0)
+        # A pass that broke off is followed by another launch, and not by its evaluation.
+        is_whole = np.maximum.reduceat(counter, firsts) + 2 * typical_gap(counter) >= 0.5 * lengths
+        is_guessed = is_other & is_between & ~is_held_out & (lengths > 0) & np.append(False, is_whole[:-1])
         if epoch is None and is_guessed.sum() < 2:
             is_guessed[:-1] = False
         if is_guessed.any() and (kind.is_bar or is_guessed.sum() > 1):

@@ -1,0 +1,134 @@
+"""Habits of console output, each as a small log with the curves that it holds."""
+
+import pytest
+
+import losslake
+from support import loop_lines, loss_at, points, read_text, write
+
+
+def lines(form, steps, seed=0):
+    return "".join(form.format(n=n, x=loss_at(n, seed), up=round(n / (n + 9), 4)) + "\n" for n in steps)
+
+
+def curves(frames, metric="loss", split="train"):
+    """The number of points and the last step of each run's series, in the order of the file."""
+    rows = frames.metrics.filter(metric=metric, split=split).sort("position")
+    return [(each.height, each["step"].max()) for each in rows.partition_by("run_id")]
+
+
+def test_a_launch_that_broke_off_is_followed_by_a_run_and_no_evaluation(tmp_path):
+    text = "".join(
+        lines(f"Epoch [1/5], Step [{{n}}/{total}], Loss: {{x}}", range(10, last + 1, 10), total)
+        for total, last in ((900, 60), (700, 200), (300, 50))
+    )
+    assert curves(read_text(tmp_path, "a.log", text)) == [(6, 60), (20, 200), (5, 50)]
+
+
+@pytest.mark.parametrize("text", ["Epoch: 0 ------\nTrain_loss: 0.75\n", "Ep 1: Loss 0.0000 | 31.5s\n"])
+def test_a_first_epoch_is_a_run(tmp_path, text):
+    assert len(points(read_text(tmp_path, "job.out", text))) == 1
+
+
+def test_a_label_may_begin_with_a_dimension(tmp_path):
+    frames = read_text(tmp_path, "a.log", lines("step {n} | 3D loss: {x} | 2D loss: {up}", range(1, 6)))
+    assert set(frames.metrics["metric"]) == {"3D_loss", "2D_loss"}
+
+
+def test_headings_give_the_splits_of_a_log_with_only_scores(tmp_path):
+    block = "accuracy: {up}; recall: {up}\n   CITY: recall: {x}"
+    text = "".join(lines(f"evaluate:{('dev', 'test')[n % 2]}\n{block}", [n]) for n in range(2, 18))
+    frames = read_text(tmp_path, "train.log", text)
+    assert set(frames.metrics.select("split", "metric").rows()) == {
+        (split, metric) for split in ("eval", "test") for metric in ("accuracy", "recall", "city_recall")
+    }
+
+
+def test_word_of_a_new_best_is_no_heading(tmp_path):
+    text = "".join(
+        f"epoch {n} step {batch}/30 loss {loss_at(n * 30 + batch)}\n"
+        + f"new best dev f1 score: 0.{n}5\n" * (batch == 10 and n == 3)
+        for n in range(1, 7)
+        for batch in (10, 20)
+    )
+    assert [count for count, _ in curves(read_text(tmp_path, "a.log", text))] == [12]
+
+
+def bar(count, loss):
+    return f"\r {count}%|#####     | {count}/100 [00:{count // 2 + 1:02}<00:10,  2.00it/s, loss={loss}]"
+
+
+@pytest.mark.parametrize("is_set_first", [True, False])
+def test_a_bar_that_spans_a_training_is_a_curve_whichever_it_draws_first(tmp_path, is_set_first):
+    text = "".join(
+        bar(n - 10, loss_at(n)) + bar(n, loss_at(n))
+        if is_set_first
+        else (bar(n, loss_at(n - 10)) if n > 10 else "") + bar(n, loss_at(n))
+        for n in range(10, 101, 10)
+    )
+    frames = read_text(tmp_path, "a.log", text + lines("\n[ITER {n}] test PSNR {up}", (50, 100)))
+    assert points(frames) == [(n, loss_at(n)) for n in range(10, 101, 10)]
+    assert curves(frames, "PSNR", "test") == [(2, 100)]
+    assert points(frames, "PSNR", "test")[0][0] == 50
+
+
+def test_any_first_number_that_counts_is_the_step_of_a_training_log(tmp_path):
+    frames = read_text(tmp_path, "training.log", lines("after sweep={n} utility={up}", range(0, 150, 5)))
+    assert curves(frames, "utility") == [(30, 145)]
+
+
+@pytest.mark.parametrize(("values", "runs"), [((3, 5, 6, 8, 9), 1), ((5, 8, 3, 9, 4, 7, 2), 0)])
+def test_bests_are_a_curve_only_if_they_improve(logs, house, values, runs):
+    write(logs / "a.log", "".join(f"training ...\nbest val acc: 0.{value}5\n" for value in values))
+    losslake.ingest(logs, house)
+    assert losslake.scan("runs", house).collect().height == runs
+
+
+def test_a_short_later_launch_is_read_as_the_first_is(tmp_path):
+    text = lines("{n}, {x}, {up}", range(30)) + lines("{n}, {x}, {up}", range(6), seed=1)
+    frames = read_text(tmp_path, "train.log", text)
+    assert sorted(frames.runs["points"]) == [12, 60]
+
+
+def test_a_dict_of_losses_names_losses(tmp_path):
+    frames = read_text(tmp_path, "a.log", lines("Losses {{'tagger': {x}}}", range(12)))
+    assert curves(frames) == [(12, 12)]
+
+
+def test_a_baseline_on_a_shorter_line_belongs_to_its_series(tmp_path):
+    text = "step 0 | val_loss 9.5\n" + lines(
+        "step {n} | loss {x}\nstep {n} | val_loss {x} | val_acc {up} | took 3.5s", range(10, 60, 10)
+    )
+    assert points(read_text(tmp_path, "a.log", text), split="eval")[:2] == [(0, 9.5), (10, loss_at(10))]
+
+
+@pytest.mark.parametrize("form", ["step {n} val_loss {x}", "val_loss {x}"])
+def test_an_evaluation_that_every_rank_prints_counts_once(tmp_path, form):
+    text = "".join(
+        loop_lines([n - 10, n]) + "".join(lines(f"[rank{rank}]: {form}", [n]) for rank in range(4))
+        for n in range(20, 101, 20)
+    )
+    frames = read_text(tmp_path, "a.log", text)
+    assert points(frames, split="eval") == [(n, loss_at(n)) for n in range(20, 101, 20)]
+    assert frames.superseded.is_empty()
+
+
+@pytest.mark.parametrize(
+    ("heading", "names"),
+    [
+        ("=== Fold {} ===", ["fold 1", "fold 2"]),
+        ("model: net{}", ["model net1", "model net2"]),
+        ("dropout = 0.{}\nbatch_size = 8", ["dropout=0.1", "dropout=0.2"]),
+        ("starting", ["launch 1", "launch 2"]),
+    ],
+)
+def test_trainings_are_named_for_what_tells_them_apart(tmp_path, heading, names):
+    text = "".join(heading.format(at) + "\n" + loop_lines(range(1, 30), at) for at in (1, 2))
+    found = sorted(read_text(tmp_path, "a.log", text).runs["name"])
+    assert [name[-len(end) :] for name, end in zip(found, names, strict=True)] == names
+
+
+def test_a_launch_that_only_tests_adds_nothing_to_the_training(tmp_path):
+    banner = "Loading the configuration\nBuilding the network\n"
+    training = lines("Epoch {n} train loss {x}\nEpoch {n} val acc {up}", range(1, 13))
+    frames = read_text(tmp_path, "a.log", banner + training + banner + "Epoch 1 val acc 0.9\n")
+    assert (curves(frames, "accuracy", "eval"), frames.runs.height) == ([(12, 12)], 1)
