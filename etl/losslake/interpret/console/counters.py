@@ -59,8 +59,8 @@ def _unrounded(values: Floats) -> Floats:
     middles = (firsts + np.append(firsts[1:], len(values)) - 1) / 2
     beyond = np.maximum(order - middles[-1], 0) + np.minimum(order - middles[0], 0)
     pace = (values[-1] - values[0]) / (middles[-1] - middles[0])
-    even = (np.interp(order, middles, values[firsts]) + beyond * pace).clip(0).round()
-    return even
+    between: Floats = np.rint(np.interp(order, middles, values[firsts]) + beyond * pace).clip(0)
+    return between
 
 
 def _step_and_batch(
