@@ -132,3 +132,18 @@ def test_a_launch_that_only_tests_adds_nothing_to_the_training(tmp_path):
     training = lines("Epoch {n} train loss {x}\nEpoch {n} val acc {up}", range(1, 13))
     frames = read_text(tmp_path, "a.log", banner + training + banner + "Epoch 1 val acc 0.9\n")
     assert (curves(frames, "accuracy", "eval"), frames.runs.height) == ([(12, 12)], 1)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "| Epochs | 500 |\n| Batch size | 2 |\n| Weight decay | 0.001 |\n| Bins | 16 |",
+        "epochs=300, batch=16, loss=0.5, "
+        + ", ".join(f"{name}_size=1.5" for name in "abcdefghijklmnopqrstuvwxyz"),
+    ],
+)
+def test_settings_that_each_launch_prints_count_nothing(tmp_path, settings):
+    launch = f"Reading the data\n{settings}\nBuilding the net\nStarting now\n" + lines(
+        "Training loss: {x}", range(40)
+    )
+    assert curves(read_text(tmp_path, "a.log", launch * 2)) == [(40, 40), (40, 40)]

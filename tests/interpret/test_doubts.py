@@ -38,6 +38,14 @@ DOUBTS = {
         [8],
     ),
     "a step that goes back": ("a.log", loop_lines([*range(1, 60), *range(30, 50)]), [49], [20, 59]),
+    "launches that give no run": (
+        "a.log",
+        lines("step {step} val acc {rise:.3f}", range(1, 30))
+        + "Testing\n"
+        + lines("step {step} val acc 0.0", (1, 2)),
+        [],
+        [],
+    ),
     "epochs that start again": (
         "a.log",
         "".join(f"epoch {at % 20 + 1} loss {loss_at(at * 3)}\n" for at in range(40)),

@@ -84,7 +84,8 @@ def short_split(name: str, beside: Collection[str]) -> Split | None:
 
     `beside` are the other names of its record, in lower case.
     """
-    first, rest = name[:1].lower(), name[1:].lower()
+    first, rest = name[:1].lower(), name[1:].lower().rstrip(".")
+    beside = {each.rstrip(".") for each in beside}
     if first not in ("t", "v") or len(rest) < 3:
         return None
     if first == "t":

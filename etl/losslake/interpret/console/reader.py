@@ -75,7 +75,10 @@ def trainings_of(printed: Printed, declared: Declared) -> list[Training]:
     doubts: list[Problem] = []
     if cuts := cutting.at_returns(shapes, printed.kinds, lead, declared.restart, doubts):
         printed.proven |= {lead.column.name} if lead.is_training else set()
-        return _parts(printed, cuts, declared, doubts)
+        parts = _parts(printed, cuts, declared, doubts)
+        for each in parts[:1]:
+            each.printed.log.problems += unread.unread_launches(lead, cuts, [part.offset for part in parts])
+        return parts
     log.problems += doubts
     log.on_restart = "pass"
     if not printed.proven and select.is_sketch(shapes, lead.column.points):

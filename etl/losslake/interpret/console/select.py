@@ -15,12 +15,16 @@ _NEAR = 6
 
 _TRAINING_WORDS = r"(?i)train|learn|epoch|\blr\b|训练"
 
+_MOST_FIELDS = 24
+"""More on a line that states no changing result are settings."""
+
 _MOST_PER_RECORD = 8
 """Lines of one kind between two records. More are a dump, such as a model's layers."""
 
 
 def records_among(kinds: list[Kind], printed: Printed) -> tuple[list[Kind], dict[str, Scalar]]:
     """The kinds to read, and the closing figures. No kinds for a file that is no training log."""
+    kinds = [kind for kind in kinds if kind.rule or not _is_settings(kind)]
     has_epochs = any(_names_epochs(kind) and len(kind) > 1 for kind in kinds)
     proofs = [kind for kind in kinds if kind.rule or _proves_training(kind, has_epochs)]
     proofs += [kind for kind in kinds if kind not in proofs and any(map(kind.column, printed.proven))]
@@ -61,6 +65,18 @@ def records_among(kinds: list[Kind], printed: Printed) -> tuple[list[Kind], dict
     return kept, figures
 
 
+def _stands_still(kind: Kind) -> bool:
+    counters = [kind.marks[name] for name in ("epoch", "step", "batch") if name in kind.marks]
+    return not (kind.is_bar or any(map(_varies, (*counters, *(each.points for each in kind.columns)))))
+
+
+def _is_settings(kind: Kind) -> bool:
+    """Each launch prints them alike, and `epochs: 300` among them counts nothing."""
+    is_planned = kind.has_own_epoch and kind.marks["epoch"][0] > 1
+    is_plain = not kind.has_outcome or len(kind.columns) > _MOST_FIELDS
+    return is_planned and is_plain and kind.lines[-1] - kind.lines[0] > 2 * len(kind) and _stands_still(kind)
+
+
 def _names_epochs(kind: Kind) -> bool:
     words = (word for count in kind.counts for word in words_of(count.label))
     return kind.has_own_epoch and any(word.startswith(("epo", "épo", "轮", "эпо")) for word in words)
@@ -92,8 +108,8 @@ def _proves_training(kind: Kind, has_epochs: bool) -> bool:
         count.role != "unnamed" and count.label.lower() not in ("e", "b", "i") for count in kind.counts
     )
     is_moving = kind.is_bar or any(_varies(counter) for counter in counters)
-    if len(kind) > 2 and not is_moving and not any(_varies(column.points) for column in kind.columns):
-        return False  # settings, printed again and again
+    if len(kind) > 2 and _stands_still(kind):
+        return False
     # One line: a loss beside a named counter.
     if losses and (is_named or kind.is_bar):
         return True
@@ -157,7 +173,8 @@ def _take_counter(kind: Kind) -> bool:
         return False
     first, *rest = kind.columns
     gap = typical_gap(first.values)
-    counts = not first.is_real and 0 <= first.values[0] <= gap and (np.diff(first.values) == gap).all()
+    is_next = np.diff(first.values) == gap
+    counts = not first.is_real and 0 <= first.values[0] <= gap and is_next.mean() > 0.9
     if not (counts and gap and any(_is_measure(each, kind) and _varies(each.points) for each in rest)):
         return False
     kind.marks["step"], kind.columns = first.values, rest
@@ -283,7 +300,7 @@ def _is_measured(column: Column, kind: Kind, spine: Ints) -> bool:
         return (column.is_real and (column.is_marked or is_known or len(gaps) > 1)) or (
             column.is_marked and (bool(meant.canonical) or (meant.is_loss and len(firsts) > 2))
         )
-    if len(kind.columns) > 24 and not kind.has_outcome:
+    if len(kind.columns) > _MOST_FIELDS and not kind.has_outcome:
         return False  # the settings, printed again by a later launch
     if meant.canonical:
         return len(firsts) > 1 or is_counted or len(words_of(column.name)) > 2

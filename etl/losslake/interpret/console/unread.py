@@ -1,4 +1,4 @@
-"""Warn of lines that carry the label of a stored loss, but that gave no point."""
+"""Warn of lines that carry the label of a stored series, but that gave no point."""
 
 import re
 from collections.abc import Iterator
@@ -10,6 +10,8 @@ from losslake.formats.model import Problem
 from losslake.formats.text.kinds import Column, Kind
 from losslake.formats.text.shapes import Shapes
 from losslake.formats.text.template import LONGEST_LINE
+from losslake.interpret.console.cutting import Cut
+from losslake.interpret.console.lead import Entry
 from losslake.interpret.doubts import doubt, pattern_line
 
 _ECHO = r"(?i)best|improv|sav(?:e|ing)|checkpoint|wandb:|lowest|final"
@@ -34,6 +36,20 @@ def unread_lines(shapes: Shapes, kinds: list[Kind], understood: list[Ints], firs
             message = f"{len(lines):,} lines state {name!r} but {cause}; to read every such line"
             yield doubt(message, pattern_line(name, f"{column.split or 'train'}_loss"), int(lines[0]) + 1)
             is_unread[lines] = False
+
+
+def unread_launches(lead: Entry, cuts: list[Cut], offsets: list[int]) -> Iterator[Problem]:
+    """Parts of a file that hold values of its lead, but gave no run. `offsets` are of those that did."""
+    starts = np.array([cut.line for cut in cuts])
+    is_read = np.array([cut.is_idle for cut in cuts])
+    is_read[np.searchsorted(starts, offsets, "right") - 1] = True
+    lines = lead.lines[~is_read[np.searchsorted(starts, lead.lines, "right") - 1]]
+    if len(lines) > 1:
+        message = (
+            f"{len(lines):,} values of {lead.column.name!r}, from line {lines[0] + 1:,}, lie in launches "
+            "that gave no run; to read them with the rest"
+        )
+        yield doubt(message, 'restart = "pass"')
 
 
 def _is_loss(column: Column) -> bool:
