@@ -147,3 +147,30 @@ def test_settings_that_each_launch_prints_count_nothing(tmp_path, settings):
         "Training loss: {x}", range(40)
     )
     assert curves(read_text(tmp_path, "a.log", launch * 2)) == [(40, 40), (40, 40)]
+
+
+def test_a_record_printed_again_as_the_best_is_no_resume(tmp_path):
+    form = "[{n}]\ttraining's l2: {x}\tvalid_1's l2: {x}"
+    text = lines(form, range(10, 210, 10)) + "Early stopping, best iteration is:\n" + lines(form, [150])
+    frames = read_text(tmp_path, "a.log", text)
+    assert (curves(frames, "l2", "eval"), frames.superseded.height) == ([(20, 200)], 0)
+
+
+def test_a_trainers_summary_ends_its_training_whatever_loss_follows(tmp_path):
+    form = "{{{{'loss': {{x}}, 'learning_rate': 1e-05, 'epoch': {}}}}}"
+    summary = "{'train_runtime': 61.5, 'train_samples_per_second': 8.2, 'train_loss': 1.5, 'epoch': 1.0}\n"
+    text = "".join(
+        "".join(lines(form.format(at / 10), [first + at]) for at in range(1, 11)) + summary
+        for first in (100, 110)
+    )
+    assert [count for count, _ in curves(read_text(tmp_path, "a.log", text))] == [10, 10]
+
+
+def test_an_unknown_measure_under_a_splits_name_is_a_curve(tmp_path):
+    frames = read_text(tmp_path, "a.log", lines("[{n}]\ttrain-gini:{up}\tvalidation-gini:{up}", range(30)))
+    assert curves(frames, "gini", "eval") == [(30, 29)]
+
+
+def test_a_counter_may_head_the_line_of_an_unknown_measure(tmp_path):
+    frames = read_text(tmp_path, "train.log", lines("Iteration 0{n}\ndistortion: {x}", range(10, 40)))
+    assert curves(frames, "distortion") == [(30, 39)]

@@ -15,7 +15,7 @@ _TRAINING_LOSS = r"(?i)(?:^|[^l ]|[^l] )train(?:ing)?[ _/]loss\W{1,6}0+\.0"
 _COUNTED = r"(?i)\b(?:epoch|episode)\W{0,6}0"
 _EPOCH = re.compile(r"(?i)(?:epoch|episode)\D{0,6}\d+[^/]{0,12}\d*")
 _NAMED = re.compile(r"(?i)loss|train.*(?:log|out|hist)")
-_ROW = re.compile(rb"\s*(?:(?:[-+.\de]{1,60}|nan)(?:[\s,;]{1,20}|$)){1,30}")
+_ROW = re.compile(rb"\s*(?:(?:[-+.\de]++|nan)(?:[\s,;]++|$))++")
 _LABEL = re.compile(r"(?i)\w*(?:loss|reward)\w*")
 _HEADER = re.compile(rb"(?i)(?:^|[,;\t])\"?([\w /.-]{0,30}loss)\"?(?=[,;\t]|$)")
 _FEWEST_RECORDS = 8

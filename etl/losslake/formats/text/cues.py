@@ -14,7 +14,7 @@ _DECIMAL = r"(?:0[.,]0|0e-0|\bnan\b|0 ?%)"
 _RECORD = (
     rf"(?i)(?:loss|acc(?:ura|\b|[_@0])|cost|ppl|perplexity|reward|{_FOREIGN}).{{0,80}}{_DECIMAL}"
     rf"|(?:loss|reward|score)\W{{1,4}}0|0\.0+ (?:avg,|(?:\w+ )?loss)|(?:{_COUNTERS}).*0.*{_DECIMAL}"
-    r"|(?:train|val|test|learn|eval)\w{0,8}(?:-\w+|'s \w+)?\W{1,4}0+\.0"
+    r"|(?:train|val|test|learn|eval)\w{0,12}(?:-\w+|'s \w+)?\W{1,4}0+\.0"
     rf"|(?:^|[^a-z])(?:{_SCORES})\w*\W{{1,4}}0+\.0"
 )
 _ROW = r"0\.0+%?[\s|,;]+-?0|(?:^\W*|\] )0+[\s|,;]+-?0"
@@ -25,7 +25,9 @@ def may_hold_records(shapes: Shapes, name: str) -> bool:
     if shapes.matching(_RECORD).any():
         return True
     if "train" in name.lower():
-        return bool(shapes.matching(rf"{_ROW}|[:=] ?0+\b.*[:=] ?-?0+\.0").any())
+        return bool(
+            shapes.matching(rf"(?i){_ROW}|[:=] ?0+\b.*[:=] ?-?0+\.0|^\W*(?:{_COUNTERS})\w*\W+0+\W*$").any()
+        )
     return bool(shapes.matching("(?i)loss|epoch|reward|train").any() and shapes.matching(_ROW).any())
 
 

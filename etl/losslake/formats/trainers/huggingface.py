@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from losslake.arrays import Floats
+from losslake.arrays import Floats, Mask
 from losslake.formats.model import Event, Problem
 from losslake.formats.text.gather import bare_bars
-from losslake.formats.text.kinds import Kind
+from losslake.formats.text.kinds import Kind, all_lines
 from losslake.formats.text.printed import Printed
 from losslake.formats.trainers.declare import Line, Trainer
 
@@ -18,7 +18,9 @@ def _finish(printed: Printed) -> None:
     for kind in printed.declared("summary"):
         printed.kinds.remove(kind)
         log.params |= {column.name: float(column.points[-1]) for column in kind.columns}
-        log.events.append(Event("end", int(kind.lines[-1]) + 1))
+        log.events += [
+            Event("end", line + 1) for line in kind.lines[_is_last_of_its_training(printed, kind)].tolist()
+        ]
         log.status = "finished"
     # The closing tables of `name = value` repeat what the dicts said.
     printed.kinds = [kind for kind in printed.kinds if kind.rule or not _is_in_table(kind)]
@@ -30,6 +32,12 @@ def _finish(printed: Printed) -> None:
         _name_datasets(kind)
     if training := max(printed.declared("train") or printed.declared("eval"), key=len, default=None):
         _find_steps(printed, training)
+
+
+def _is_last_of_its_training(printed: Printed, summary: Kind) -> Mask:
+    """Each rank prints the summary, and a script may print it again."""
+    above = np.searchsorted(all_lines(printed.declared("train")), summary.lines)
+    return np.append(above[1:] != above[:-1], True)
 
 
 def _is_in_table(kind: Kind) -> bool:

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from losslake.arrays import Floats, Ints, falls_overall
+from losslake.arrays import Floats, Ints, Mask, falls_overall
 from losslake.formats.model import Problem
 from losslake.formats.text.kinds import Column, Kind, all_lines
+from losslake.formats.text.printed import Printed
 from losslake.formats.text.shapes import Shapes
 from losslake.interpret import launches
 from losslake.interpret.console.labelling import tags_of
@@ -50,8 +51,14 @@ def _result(kind: Kind) -> Column:
 def at_takeovers(shapes: Shapes, kinds: list[Kind]) -> list[Cut]:
     """Where another kind of line takes over for good, and counts from the start."""
     stretches: list[_Stretch] = []
+    counted = all_lines(
+        [each for each in kinds if each.trains and each.counter is not None and each.is_proof]
+    )
     for kind in sorted(kinds, key=lambda each: each.lines[0]):
-        if kind.is_proof and kind.trains and not kind.layout.is_aside and _result(kind).grain == "step":
+        # A summary with no counter may be worded alike in both trainings.
+        is_summary = not kind.marks.keys() & {"epoch", "step", "batch"} and _is_amid(kind, counted)
+        is_result = kind.is_proof and kind.trains and _result(kind).grain == "step"
+        if is_result and not (kind.layout.is_aside or is_summary):
             first, last = int(kind.lines[0]), int(kind.lines[-1])
             if stretches and first <= stretches[-1].last:
                 joined = stretches.pop()
@@ -76,6 +83,10 @@ def at_takeovers(shapes: Shapes, kinds: list[Kind]) -> list[Cut]:
     return cuts if len(cuts) > 1 else []
 
 
+def _is_amid(kind: Kind, lines: Ints) -> bool:
+    return bool((np.diff(np.searchsorted(lines, kind.lines), prepend=0) > 0).mean() > 0.9)
+
+
 def _training_counter(stretch: _Stretch, kinds: list[Kind], after: int) -> Floats | None:
     """Its outermost counter, if it is a training. One pass of a model over a test set is none."""
     for kind in (*stretch.kinds, *(kind for kind in kinds if not kind.has_outcome)):
@@ -95,10 +106,9 @@ def _training_counter(stretch: _Stretch, kinds: list[Kind], after: int) -> Float
     )
 
 
-def at_returns(
-    shapes: Shapes, kinds: list[Kind], lead: Entry, declared: str | None, problems: list[Problem]
-) -> list[Cut]:
+def at_returns(printed: Printed, lead: Entry, declared: str | None, problems: list[Problem]) -> list[Cut]:
     """Where the counter of the lead, or of a training that lies around it, starts a new run."""
+    shapes, kinds = printed.shapes, printed.kinds
     around = [
         Entry(kind, _result(kind))
         for kind in kinds
@@ -127,6 +137,7 @@ def at_returns(
             firsts = _uncounted_returns(entry.column.points, banners)
         else:
             _add_tags(shapes, lines, np.flatnonzero(np.diff(course.outer) < 0) + 1, banners)
+            banners[_is_after_end(printed, lines, marks) & ~advances] += launches.NEW_TAG
             returns = launches.judge(course, banners, declared)
             problems += launches.doubts(returns, lines + 1)
             firsts = [each.point for each in returns if each.verdict == "run"]
@@ -193,6 +204,16 @@ def _after_idle_launches(shapes: Shapes, results: Ints, banners: Ints, start: in
         return None
     above, below = banners[banners < results[-1]], banners[banners > results[-1]]
     return int(below[0]) if shapes.wording_of_line[below[0]] in shapes.wording_of_line[above] else None
+
+
+def _is_after_end(printed: Printed, lines: Ints, marks: dict[str, Floats]) -> Mask:
+    """The records above which a trainer has said that it ended, or whose first epoch has another length."""
+    ends = [event.position or 0 for event in printed.log.events if event.kind == "end"]
+    is_after: Mask = np.diff(np.searchsorted(sorted(ends), lines, "right"), prepend=len(ends)) > 0
+    if "epoch" in marks and "batches" in marks:
+        is_other = np.abs(np.diff(marks["batches"], prepend=np.nan)) > 0
+        is_after |= is_other & (marks["epoch"] == marks["epoch"][0]) & (marks["epoch"] <= 1)
+    return is_after
 
 
 def _add_tags(shapes: Shapes, lines: Ints, returns: Ints, banners: Ints) -> None:

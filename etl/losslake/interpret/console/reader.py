@@ -26,7 +26,7 @@ from losslake.interpret.console import (
     unread,
 )
 from losslake.interpret.console.lead import Entry, lead_of
-from losslake.interpret.console.repeats import join_gap_fillers, without_repeats
+from losslake.interpret.console.repeats import RECAP, join_gap_fillers, without_recaps, without_repeats
 from losslake.interpret.declared import Declared
 
 _MOST_SETTING_LINES = 20_000
@@ -73,7 +73,7 @@ def trainings_of(printed: Printed, declared: Declared) -> list[Training]:
     if not lead.is_training:
         lead = passes.without_closing(printed, lead)
     doubts: list[Problem] = []
-    if cuts := cutting.at_returns(shapes, printed.kinds, lead, declared.restart, doubts):
+    if cuts := cutting.at_returns(printed, lead, declared.restart, doubts):
         printed.proven |= {lead.column.name} if lead.is_training else set()
         parts = _parts(printed, cuts, declared, doubts)
         for each in parts[:1]:
@@ -127,16 +127,18 @@ def _placed(log: Log, offset: int) -> Log:
 
 def _begin(printed: Printed) -> Training | None:
     """Settle each kind's counters, keep the kinds that tell of training, and read the settings above them."""
-    for kind in printed.kinds:
+    shapes, log = printed.shapes, printed.log
+    kinds = [without_recaps(kind, shapes) for kind in printed.kinds]
+    for kind in kinds:
         if kind.rule is None:
             counters.settle(kind)
-    joined = join_gap_fillers(printed.kinds)
+    joined = join_gap_fillers(kinds)
     kinds = [without_repeats(kind) for kind in joined]
     repeated = [whole.lines for whole, kind in zip(joined, kinds, strict=True) if kind is not whole]
+    repeated.append(np.minimum(shapes.lines_matching(RECAP) + 1, len(shapes.of_line) - 1))
     kinds, figures = select.records_among(kinds, printed)
     if not kinds:
         return None
-    shapes, log = printed.shapes, printed.log
     records = [kind for kind in kinds if kind.rule] or [kind for kind in kinds if kind.has_outcome] or kinds
     first = min(int(kind.lines[0]) for kind in records)
     is_setting = np.ones(min(first, _MOST_SETTING_LINES), bool)

@@ -1,11 +1,20 @@
-"""Once counters are settled: join the kinds that fill each other's gaps, and drop what ranks repeat."""
+"""Join the kinds that fill each other's gaps, and drop the lines that only repeat others."""
 
 from collections.abc import Hashable
 
 import numpy as np
 
 from losslake.formats.text.kinds import Kind
+from losslake.formats.text.shapes import Shapes
 from losslake.formats.text.variants import joined_by, repeated_share
+
+RECAP = r"(?i)\bbest\b[^0]*:\s*$"
+
+
+def without_recaps(kind: Kind, shapes: Shapes) -> Kind:
+    """Under `Best iteration is:`, the usual statement prints an earlier record again."""
+    is_recap = shapes.matching(RECAP)[shapes.of_line[kind.lines - 1]] & (kind.lines > 0)
+    return kind.take(~is_recap) if 0 < is_recap.sum() <= len(kind) / 2 else kind
 
 
 def join_gap_fillers(kinds: list[Kind]) -> list[Kind]:

@@ -30,7 +30,7 @@ def records_among(kinds: list[Kind], printed: Printed) -> tuple[list[Kind], dict
     proofs += [kind for kind in kinds if kind not in proofs and any(map(kind.column, printed.proven))]
     shapes = printed.shapes
     if not proofs and ("train" in printed.source.name.lower() or shapes.matching(_TRAINING_WORDS).any()):
-        proofs = [kind for kind in kinds if _is_counted_measure(kind) or _closes_epochs(kind, shapes)]
+        proofs = [kind for kind in kinds if _is_counted_measure(kind, kinds) or _closes_epochs(kind, shapes)]
     if not proofs and "train" in printed.source.name.lower():
         proofs = [kind for kind in kinds if _take_counter(kind) or _is_score_curve(kind)]
     proofs = proofs or [kind for kind in kinds if _take_bests(kind) or _is_first_epoch(kind, kinds)]
@@ -113,6 +113,10 @@ def _proves_training(kind: Kind, has_epochs: bool) -> bool:
     # One line: a loss beside a named counter.
     if losses and (is_named or kind.is_bar):
         return True
+    # Or several measures, within the first epoch.
+    is_within = _names_epochs(kind) and kind.counter is not None and kind.marks["epoch"][0] <= 1
+    if is_within and sum(each.is_marked and each.sense.canonical != "lr" for each in measures) > 2:
+        return True
     # Two: a loss or a score as a counter moves. Solvers iterate on an error too.
     is_telling = any(
         c.sense.is_loss
@@ -131,10 +135,11 @@ def _proves_training(kind: Kind, has_epochs: bool) -> bool:
     plain += [c for c in outcomes if c.sense.canonical and c.sense.split == "train" and len(kind) > 4]
     if any(_varies(column.points) for column in plain):
         return True
-    # Or anything that changes by the epoch, beside a learning rate, or under a split's bare name.
+    # Or anything that changes by the epoch, beside a learning rate, or under a split's name.
     others = [column for column in measures if column.sense.canonical != "lr" and _varies(column.points)]
     has_rate = is_named and any(column.sense.canonical == "lr" for column in measures)
-    has_split = any(column.sense.split and not column.sense.core for column in others)
+    is_curve = len(kind) > 9 and "batches" not in kind.marks
+    has_split = any(column.sense.split and (is_curve or not column.sense.core) for column in others)
     return is_moving and bool(others) and (_names_epochs(kind) or has_rate or has_split)
 
 
@@ -149,13 +154,15 @@ def _is_one_pass(kind: Kind) -> bool:
     return not (has_more or trains) and kind.counter is not None and bool((np.diff(kind.counter) >= 0).all())
 
 
-def _is_counted_measure(kind: Kind) -> bool:
+def _is_counted_measure(kind: Kind, kinds: list[Kind]) -> bool:
     """A step that rises evenly beside a number that moves, whatever the number is called."""
-    step = kind.counter
+    headings = (each for each in kinds if not each.columns and _heads(each, kind))
+    counted = kind if kind.counter is not None else next(headings, kind)
+    step = counted.counter
     if step is None or len(kind) < 5 or (np.diff(step) == typical_gap(step)).mean() <= 0.8:
         return False
     measures = [each for each in kind.columns if _is_measure(each, kind) and each.sense.canonical != "lr"]
-    if any(count.role == "step" for count in kind.counts):
+    if counted is not kind or any(count.role == "step" for count in kind.counts):
         return any(each.is_marked and _varies(each.points) for each in measures)
     # With no name for the counter or the number, it takes a longer curve.
     unnamed = [each for each in measures if not each.sense.core]
@@ -165,6 +172,15 @@ def _is_counted_measure(kind: Kind) -> bool:
         and not starts_late(step)
         and any(_varies(each.points) for each in unnamed[:1])
     )
+
+
+def _heads(heading: Kind, kind: Kind) -> bool:
+    """Whether a named counter stands on a line of its own, just above each line of a kind."""
+    is_named = any(count.role != "unnamed" for count in heading.counts) and "batches" not in heading.marks
+    if not is_named or not 19 < len(kind) <= len(heading) <= len(kind) + 1:
+        return False
+    below = kind.lines - heading.lines[: len(kind)]
+    return bool(((below > 0) & (below <= _NEAR)).all())
 
 
 def _take_counter(kind: Kind) -> bool:
@@ -252,6 +268,9 @@ def _after_settings(kind: Kind, first: int) -> Kind:
     if len(kind) > first_kept + 2 and not any(column.sense.canonical for column in kind.columns):
         gaps = np.diff(kind.lines[first_kept - 1 :])
         is_early[first_kept - 1] = gaps[0] > 1.5 * np.median(gaps[1:])  # else in step with the later ones
+    is_counted = any(count.role == "step" for count in kind.counts) and kind.counter is not None
+    if is_counted and any(each.split and each.is_real and not each.sense.core for each in kind.columns):
+        return kind
     if kind.has_own_epoch and (recurs or (not kind.layout.fields and "epoch" in kind.planned)):
         return kind
     is_baseline = any(column.split in ("eval", "test") and column.sense.canonical for column in kind.columns)
