@@ -19,8 +19,13 @@ _PATH = re.compile(r"[\w.-]+(?:/[\w.-]+){2,}")
 def without_prefix(data: bytes) -> bytes:
     """`data` itself if its lines share nothing in front that says nothing of training."""
     head = data[: _SAMPLE_BYTES * 16]
-    if b"pid=" in head or b"]<std" in head:  # Ray and MPI mark their workers' lines, and not the driver's
+    # Ray and MPI mark their workers' lines, and not the driver's. A search for one byte is much the quicker.
+    if (b"(" in head and b"pid=" in head) or (b"<" in head and b"]<std" in head):
         data = _WORKER.sub(b"", data)
+    opening = [line + b" " for line in data[:_SAMPLE_BYTES].split(b"\n", 8)[:-1] if line.strip()]
+    shortest = _END.search(opening[0]) if opening else None
+    if opening and not (shortest and all(line.startswith(opening[0][: shortest.end()]) for line in opening)):
+        return data
     lines = [line + b" " for line in data[:_SAMPLE_BYTES].split(b"\n")[:-1] if line.strip()]
     if len(lines) < _FEWEST_LINES:
         return data

@@ -53,7 +53,7 @@ def unwrap(data: bytes, *, is_head: bool = False, encoding: str | None = None) -
     if b"\x1b" in data:
         data = _ESCAPE.sub(b"", data)
         wrappers.append("terminal colours")
-    if b"[0m" in data or b"^[[" in data:
+    if b"[0m" in data or (b"^" in data and b"^[[" in data):
         data = _SPELLED_ESCAPE.sub(b"", data)
     if (bare := without_prefix(data)) != data:
         data = bare

@@ -61,11 +61,13 @@ class Return(NamedTuple):
 
 def course_of(counters: Mapping[str, Floats], values: Floats) -> Course | None:
     """`counters` hold one element for each value. None where nothing counts them."""
-    known = {
-        role: np.nan_to_num(fill_forward(column), nan=np.nanmin(column))
-        for role in ("epoch", "step", "batch")
-        if (column := counters.get(role)) is not None and np.isnan(column).mean() <= 0.5
-    }
+    known = {}
+    for role in counters.keys() & {"epoch", "step", "batch"}:
+        column = counters[role]
+        if np.isfinite(column).all():
+            known[role] = column
+        elif np.isnan(column).mean() <= 0.5:
+            known[role] = np.nan_to_num(fill_forward(column), nan=np.nanmin(column))
     inner = known.get("step", known.get("batch"))
     if "epoch" in known:
         return Course(known["epoch"], inner, "epoch", values)
@@ -83,6 +85,8 @@ def judge(course: Course, banners: Ints | None = None, declared: str | None = No
     if declared == "resume" or rises(course.outer):
         return []
     banners = np.zeros(len(course.outer), np.int64) if banners is None else banners
+    if not banners.any() and course.advances.all():
+        return []
     candidates = _candidates(course, banners)
     lengths = course.outer[candidates - 1]
     is_even = len(candidates) > 1 and np.ptp(lengths) <= 0.05 * lengths.max()
