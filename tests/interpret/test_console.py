@@ -174,3 +174,22 @@ def test_an_unknown_measure_under_a_splits_name_is_a_curve(tmp_path):
 def test_a_counter_may_head_the_line_of_an_unknown_measure(tmp_path):
     frames = read_text(tmp_path, "train.log", lines("Iteration 0{n}\ndistortion: {x}", range(10, 40)))
     assert curves(frames, "distortion") == [(30, 39)]
+
+
+def test_a_models_name_may_stand_before_the_epoch_and_hold_digits(tmp_path):
+    text = "".join(
+        lines(f"Net_e{last} Epoch {{n}}: Loss = {{x}}", range(1, last + 1), last) for last in (5, 9)
+    )
+    frames = read_text(tmp_path, "a.log", text)
+    assert curves(frames) == [(5, 5), (9, 9)]
+    assert sorted(name[-6:] for name in frames.runs["name"]) == ["Net_e5", "Net_e9"]
+
+
+def test_a_score_far_below_an_epoch_that_broke_off_is_no_point_of_the_curve(tmp_path):
+    def epoch(n, batches):
+        return lines(f"Epoch {n} batch {{n}}/50 loss {{x}}", range(10, batches + 1, 10), n)
+
+    text = "".join(epoch(n, 50) + lines("val acc {up}", [n]) for n in range(1, 6)) + epoch(6, 20)
+    frames = read_text(tmp_path, "a.log", text + "Building the net\nReading data\nScoring\nval acc 0.9\n")
+    assert curves(frames, "accuracy", "eval") == [(5, 250)]
+    assert len(points(frames, "accuracy_final", "eval")) == 1

@@ -28,12 +28,23 @@ def take_evaluations(line: Timeline, lead: Trace, steps: Steps, crashes: list[in
             rows = line.indices(trace)
             step = steps.step[rows]
             first = int(np.argmax(step == step[-1])) + 1
-            first = min(
-                [first, *np.searchsorted(rows, [row for row in crashes if row >= end], "right").tolist()]
-            )
+            breaks = [row for row in crashes if row >= end] + _broken_off(line, lead, rows)
+            first = min([first, *np.searchsorted(rows, breaks, "right").tolist()])
             is_curve = first > 2 and (step[1:first] != step[: first - 1]).all()
             if is_curve and first < len(rows) and rows[first] > end:
                 _set_apart(line, trace, rows, first)
+
+
+def _broken_off(line: Timeline, lead: Trace, rows: Ints) -> list[int]:
+    """The last training record, if it is short of where evaluations come, and the next one is far below."""
+    trained = line.indices(lead)
+    rows = rows[(rows > trained[0]) & (np.cumsum(rows > trained[-1]) < 2)]
+    if not line.is_printed or "batch" not in line.columns or len(rows) < 4 or rows[-1] <= trained[-1]:
+        return []
+    above = trained[np.searchsorted(trained, rows, "right") - 1]
+    batch, below = line.columns["batch"][above], line.position[rows] - line.position[above]
+    is_apart = batch[-1] < batch[:-1].min() and below[-1] > 2 * below[:-1].max()
+    return [int(trained[-1])] if is_apart else []
 
 
 def _set_apart(line: Timeline, trace: Trace, rows: Ints, first: int) -> None:

@@ -20,8 +20,9 @@ _NAMES: dict[Role, str] = {
     "epoch": """epoch currentepoch epochnum epochnumber epochno epochidx epochid epochindex globalepoch
         epoca época epoche époque epoque epoka epocha эпоха 轮次 轮数 训练轮次 エポック 에폭
         epch epoc epcoh epoh
-        | epochs epoches numepoch ep epo eph epocas round rounds globalround serverround commround episode
-        episodes episodenum generation gen pass e 轮 周期 回合 世代""",
+        | epochs epoches numepoch epochend endepoch endofepoch epochdone ep epo eph epocas round rounds
+        globalround serverround commround episode episodes episodenum generation gen pass
+        e 轮 周期 回合 世代""",
     "batch": """batchidx batchindex batchid batchnum batchnumber batchno minibatch inneriter localstep
         stepinepoch epochstep batchinepoch iterinepoch 批次 | batch batches bch i idx index b 批""",
 }

@@ -69,7 +69,8 @@ _TWO_LISTS = pattern(
     r"(?P<values><real>(?:, ?#){1,5})[)\]]?"
 )
 _JOINED_COUNTER = pattern(
-    r"(?i)(?<![a-z])(e|ep|epoch|step|it|iter|iteration|batch|episode|round)_?(<digits>)(?![a-z@])"
+    r"(?i)(?<![a-z])(?!e(?:p|poch)?_?<digits>.*\bepoch\W{0,3}<whole>)"  # before `Epoch 1`, `_e5` is a name
+    r"(e|ep|epoch|step|it|iter|iteration|batch|episode|round)_?(<digits>)(?![a-z@])"
 )
 _COUNT = r"(?P<count>#)[kMG]?(?:/(?P<total>#)[kMG]?|/\?|it|batch|steps?)"
 _RATE = r"(?:#|\?) ?(?:s/[\w ]{1,12}?|[\w ]{1,12}?/s)\b"

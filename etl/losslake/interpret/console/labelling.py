@@ -13,7 +13,8 @@ _TAG = re.compile(
     rf"(?i)(?<![a-z-])({'|'.join(RUN_WORDS)})(?:[ _]?(?:id|idx|name|no|num))?"
     r"(?:[ :=#_\[-]{0,4}(\d{1,10})(?![\d.]\d|\w)| ?[:=] ?['\"]?([a-z][\w.-]{0,40})(?![\w./(-]))"
 )
-_BRACKETED = re.compile(r"\[([A-Za-z][\w .+-]{0,30})\]")
+_OWN_NAME = re.compile(r"(?i)\[([a-z][\w .+-]{0,30})\]|^([a-z][\w.+-]{1,30})[ :|,-]{1,4}epoch\W{0,3}\d")
+"""On a record's own line: `[ResNet]`, or `ResNet Epoch 1`."""
 _TITLE = re.compile(
     r"(?i)^\W*(?:(?:now )?training|running|fitting|starting)(?: the)? ([\w.+-]{2,30})(?: model)?\W*$"
 )
@@ -28,7 +29,7 @@ def tags_of(shapes: Shapes, start: int, record: int) -> dict[str, str]:
         tags |= {found[1].lower(): found[2] or found[3] for found in _TAG.finditer(line)}
         if title := _TITLE.match(line):
             tags[""] = title[1]
-    for text in _BRACKETED.findall(line):
+    for text in map("".join, _OWN_NAME.findall(line)):
         if not (
             counter_role(text) or sense(text).split or text in ("INFO", "DEBUG") or re.search(r" \d", text)
         ):
