@@ -97,12 +97,15 @@ class Source:
         """The head as `text` would have it, maybe ending mid-line. Empty for a binary file."""
         return b"" if self.is_binary else unwrap(self.head, is_head=True, encoding=self.encoding).data
 
+    def read(self) -> bytes:
+        """The whole file, decompressed but otherwise untouched."""
+        with self.open() as stream:
+            return stream.read() if self.size < limits.MIB and not self.codec else _read_document(stream)
+
     @cached_property
     def text(self) -> Text:
         """The whole file as clean lines."""
-        with self.open() as stream:
-            data = stream.read() if self.size < limits.MIB and not self.codec else _read_document(stream)
-        return unwrap(data, encoding=self.encoding)
+        return unwrap(self.read(), encoding=self.encoding)
 
     @property
     def notes(self) -> list[tuple[int | None, str]]:

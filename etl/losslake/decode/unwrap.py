@@ -20,6 +20,7 @@ _ESCAPE = re.compile(
 _SPELLED_ESCAPE = re.compile(
     rb"\^\[\[[\d;]{0,12}[A-Za-z~]|(?:#033|\xe2\x86\x90)?\[\d\d?(?:;\d{1,3}){0,4}m(?!s\b|in)"
 )
+_RESET = re.compile(rb"\[0m")  # twice as quick as `in`
 _RETURNS = re.compile(rb"\r+\n?")
 _BACKSPACES = re.compile(rb"\x08[\x08\r]*")
 _CELL = re.compile(rb"^\| ?(.*?) ?\|(?: \|)* *$", re.MULTILINE)
@@ -53,7 +54,7 @@ def unwrap(data: bytes, *, is_head: bool = False, encoding: str | None = None) -
     if b"\x1b" in data:
         data = _ESCAPE.sub(b"", data)
         wrappers.append("terminal colours")
-    if b"[0m" in data or (b"^" in data and b"^[[" in data):
+    if _RESET.search(data) or (b"^" in data and b"^[[" in data):
         data = _SPELLED_ESCAPE.sub(b"", data)
     if (bare := without_prefix(data)) != data:
         data = bare

@@ -37,9 +37,11 @@ def take_evaluations(line: Timeline, lead: Trace, steps: Steps, crashes: list[in
 
 def _broken_off(line: Timeline, lead: Trace, rows: Ints) -> list[int]:
     """The last training record, if it is short of where evaluations come, and the next one is far below."""
+    if not line.is_printed or "batch" not in line.columns:
+        return []
     trained = line.indices(lead)
     rows = rows[(rows > trained[0]) & (np.cumsum(rows > trained[-1]) < 2)]
-    if not line.is_printed or "batch" not in line.columns or len(rows) < 4 or rows[-1] <= trained[-1]:
+    if len(rows) < 4 or rows[-1] <= trained[-1]:
         return []
     above = trained[np.searchsorted(trained, rows, "right") - 1]
     batch, below = line.columns["batch"][above], line.position[rows] - line.position[above]

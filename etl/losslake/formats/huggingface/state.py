@@ -37,8 +37,7 @@ def sniff(source: Source) -> Match | None:
 
 
 def read(source: Source) -> Iterator[Log]:
-    data = source.text.data
-    state, records, problems = _parse_flat(data) or _parse_any(data)
+    state, records, problems = _parse_flat(source.read()) or _parse_any(source.text.data)
     if records is None:
         if problems and source.name == _USUAL_NAME:
             raise LogError(f"it has no complete entry: {problems[0].message.partition(';')[0]}")
@@ -67,15 +66,16 @@ _Parsed = tuple[dict[str, Any], Records | None, list[Problem]]
 
 
 def _parse_flat(data: bytes) -> _Parsed | None:
-    """The usual case, in which every value in the history is a number."""
+    """The usual case: the file as the Trainer wrote it, with only numbers in its history."""
     opening = _HISTORY.search(data)
     end = data.find(b"]", opening.end()) if opening else -1
-    flat = read_flat(data[opening.end() : end]) if opening and end > 0 else None
-    if not (opening and flat):
+    if not opening or end < 0:
         return None
     rest = data[: opening.end()] + data[end:]
-    check_nesting(rest)
     try:
+        if (flat := read_flat(data[opening.end() : end])) is None:
+            return None
+        check_nesting(rest)
         state = parse(rest)
     except ValueError:
         return None
