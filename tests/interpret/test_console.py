@@ -193,3 +193,42 @@ def test_a_score_far_below_an_epoch_that_broke_off_is_no_point_of_the_curve(tmp_
     frames = read_text(tmp_path, "a.log", text + "Building the net\nReading data\nScoring\nval acc 0.9\n")
     assert curves(frames, "accuracy", "eval") == [(5, 250)]
     assert len(points(frames, "accuracy_final", "eval")) == 1
+
+
+def test_records_may_run_on_in_one_line(tmp_path):
+    records = lines("[0{n}] train_loss: {x} | dev_loss: {up}", range(10, 22)).splitlines()
+    text = "".join(f"{each} saved\n" for each in records[:5]) + " ".join(records[5:]) + "\n"
+    assert curves(read_text(tmp_path, "a.log", text), "loss", "eval") == [(12, 21)]
+
+
+def test_bare_numbers_far_below_a_list_of_names_are_no_table(tmp_path):
+    text = (
+        loop_lines(range(1, 5))
+        + "keys([val_loss, loss])\n"
+        + "Serving\n" * 6
+        + lines("{up} {x}", range(1, 60))
+    )
+    assert curves(read_text(tmp_path, "a.log", text)) == [(4, 4)]
+
+
+def test_a_score_that_a_bar_keeps_showing_counts_when_it_is_new(tmp_path):
+    text = "".join(
+        f"Epoch {epoch}: {batch * 10}%|##| {batch}/10 [00:01<00:01, 5.00it/s, "
+        f"loss={loss_at(epoch * 10 + batch)}, val_acc=0.{1 + (epoch + (batch == 10)) // 3}]\n"
+        for epoch in range(2, 12)
+        for batch in range(1, 11)
+    )
+    frames = read_text(tmp_path, "a.log", text)
+    assert [value for _, value in points(frames, "accuracy", "eval")] == [0.2, 0.3, 0.4, 0.5]
+    assert len(points(frames)) == 10
+
+
+def test_a_history_may_be_printed_as_a_list_for_each_name(tmp_path):
+    text = "".join(f"{name}: {[loss_at(n, len(name)) for n in range(8)]}\n" for name in ("loss", "val_loss"))
+    assert curves(read_text(tmp_path, "a.txt", text), "loss", "eval") == [(8, 8)]
+
+
+def test_rounds_of_testing_after_a_training_are_no_run(tmp_path):
+    training = lines("Epoch {n} loss {x}", range(1, 9))
+    testing = lines("--- Round {n}/30 ---\nBER: {x} | Accuracy: {up}", range(1, 31))
+    assert read_text(tmp_path, "a.log", training * 2 + testing).runs.height == 2

@@ -10,7 +10,7 @@ from losslake.formats.records.columns import Table, add_line_times
 from losslake.formats.records.json_text import opens_as_json
 from losslake.formats.tables.cells import read_cells
 from losslake.formats.tables.layout import Layout, find_layout, has_header
-from losslake.formats.tables.transposed import read_transposed
+from losslake.formats.tables.transposed import NAMED_LIST, read_transposed
 
 NAME = "csv"
 _SUFFIXES = (".csv", ".tsv")
@@ -46,9 +46,9 @@ def read(source: Source) -> Iterator[Log]:
 
 def _is_transposed(source: Source) -> bool:
     """Going by the head. A row too long for it is seen only in part, so it is tried alone."""
-    if not source.name.lower().endswith(".csv"):
-        return False
     head = source.text_head
+    if not (source.name.lower().endswith(".csv") or NAMED_LIST.match(head[:80].partition(b"\n")[0])):
+        return False
     whole = head.rpartition(b"\n")[0] or head.rpartition(b",")[0]
     return read_transposed(whole, source.name) is not None
 

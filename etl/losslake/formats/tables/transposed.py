@@ -1,6 +1,7 @@
 """Read a table that has a row for each metric, as `csv.writer` makes of a history's lists."""
 
 import posixpath
+import re
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from losslake import vocabulary
 from losslake.formats.records.columns import Records, is_missing
 from losslake.formats.tables.layout import is_numeric, split_line
 
+NAMED_LIST = re.compile(rb"^([\w /-]{1,60}?) ?[:=] ?\[(.*?)\]?\s*$")
+"""A row as `print(name, values)` spells it: `val_loss: [0.9, 0.7, ...]`."""
 _FEWEST_POINTS = 4
 
 
@@ -15,7 +18,7 @@ def read_transposed(data: bytes, file_name: str) -> Records | None:
     """Rows such as `val_loss,0.9,0.7,...`, or the one bare row of `train_loss.csv`. None for other text."""
     rows: dict[str, list[str]] = {}
     for line in filter(bytes.strip, data.split(b"\n")):
-        text = line.decode(errors="ignore")
+        text = NAMED_LIST.sub(rb"\1,\2", line).decode(errors="ignore")
         delimiter = max(",;\t", key=text.count)
         cells = split_line(text.rstrip(delimiter), delimiter)
         if len(cells) <= _FEWEST_POINTS or not all(

@@ -1,6 +1,7 @@
 """Put line ends between records that were printed without any, or that lost their carriage returns."""
 
 import re
+from collections import defaultdict
 
 from losslake.decode.unwrap import Text
 
@@ -15,6 +16,7 @@ _BEFORE_FULL_BAR = re.compile(rb"(?<=\.\d{4}|\de-\d\d)(?=\d{1,9}/\d{1,9} (?:\[[=
 _OPENING = re.compile(
     rb"(?i)[\[( ]{0,3}(?:train(?:ing)? )?(?:epoch|step|iter(?:ation)?|batch)[ :=\[]{1,3}(?=0)"
 )
+_UP_TO_LOSS = re.compile(rb"(?i) *((?:\[|(?:epoch|step|iter)[^0]{1,8})0[^.]{0,60}?loss)")
 _KERAS_BAR = re.compile(rb"0/0+ (?:\[[=>.]{2}|\x01)")
 
 
@@ -31,6 +33,18 @@ def rebroken(text: Text, shapes: list[bytes]) -> Text | None:
     for opening in {found[0].lstrip() for shape in long if (found := _OPENING.match(shape))}:
         if any(shape.count(opening + b"0") > 3 and shape.lower().count(b"loss") > 3 for shape in long):
             data = re.sub(rb"(?<=[^\n])(?=" + re.escape(opening) + rb"\d)", b"\n", data)
+    for opening in _run_on_openings(shapes):
+        spelled = re.sub(rb"0+", rb"\\d+", re.escape(opening))
+        data = re.sub(rb"(?<=[^\n\d])(?=" + spelled + rb")", b"\n", data)
     if (len(data) == len(text.data) and data == text.data) or text.times is not None:
         return None
     return Text(data, None, text.is_ended, [*text.wrappers, "records without line ends"], text.notes)
+
+
+def _run_on_openings(shapes: list[bytes]) -> set[bytes]:
+    """`[007] loss` that begins some lines by itself, and in others comes again further on."""
+    times: dict[bytes, set[int]] = defaultdict(set)
+    for shape in shapes:
+        if found := _UP_TO_LOSS.match(shape):
+            times[found[1]].add(shape.count(found[1]))
+    return {opening for opening, counts in times.items() if 1 in counts and max(counts) > 2}

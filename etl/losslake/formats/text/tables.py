@@ -18,6 +18,8 @@ from losslake.vocabulary import counter_role, sense, split_in
 _HEADER_CUE = r"(?i)loss|epoch|step|iter|acc|map|cost|error|reward"
 _WIDEST = 600
 _MOST_HEADERS = 200
+_NEAR = 4
+"""Rows that count nothing begin within so many lines of their header."""
 _CELL = pattern(r"(?P<value><value>)(?P<unit>%|[a-zA-Z]{1,3})?(?:/(?P<total>#))?[*:]?")
 _GLUED = re.compile(
     r"(?i)\b(train(?:ing)?|val(?:id(?:ation)?)?\.?|dev|test|learning|avg|total|grad) (?=[a-z])"
@@ -53,7 +55,8 @@ def table_rows(shapes: Shapes, by_template: dict[str, list[int]]) -> tuple[list[
     rows = {template: row for template in by_template if (row := _row(template))}
     headers = _headers(shapes) if rows else {}
     found: dict[Layout, list[Rows]] = defaultdict(list)
-    used = set()
+    used: dict[Layout, set[str]] = defaultdict(set)
+    headed: set[Layout] = set()
     for template, row in rows.items():
         fits = [(names, lines) for header, lines in headers.items() if (names := _fitting(header, row))]
         if not fits:
@@ -64,7 +67,10 @@ def table_rows(shapes: Shapes, by_template: dict[str, list[int]]) -> tuple[list[
             under = lines[(nearest.argmax(axis=0) == index) & (nearest[index] >= 0)]
             if len(under) and (layout := _layout(names, row)):
                 found[layout].append(Rows(layout, by_template[template], under))
-                used.add(template)
+                used[layout].add(template)
+                gap = (lines - nearest[index])[np.isin(lines, under)].min()
+                if gap <= _NEAR or layout.counters or layout.bar or names[0] == "Class":
+                    headed.add(layout)
     joined = [
         Rows(
             layout,
@@ -72,8 +78,9 @@ def table_rows(shapes: Shapes, by_template: dict[str, list[int]]) -> tuple[list[
             np.sort(np.concatenate([part.lines for part in parts])),
         )
         for layout, parts in found.items()
+        if layout in headed
     ]
-    return joined, used
+    return joined, {template for layout in headed for template in used[layout]}
 
 
 def _cells_text(message: Message) -> str:

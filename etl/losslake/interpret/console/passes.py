@@ -30,15 +30,41 @@ def finish_bars(kinds: list[Kind]) -> list[Kind]:
         is_last = np.append(starts[1:], True)
         is_final = is_last & ~_is_leftover(kind, starts)
         is_running = ~is_last & np.append(counter[1:] != counter[:-1], True)
+        kept = _kept_from_before(kind, starts, is_running)
         if is_final.any():
-            result.append(kind.take(is_final))
+            result.append(_without_stale(kind.take(is_final), kept))
         if is_running.any():
             running = kind.take(is_running)
-            running.columns = [column for column in running.columns if column.grain == "step"]
+            running.columns = [c for c in running.columns if c.grain == "step" and c.name not in kept]
             for column in running.columns:
                 column.grain = "running"
             result.append(running)
     return result
+
+
+def _kept_from_before(kind: Kind, starts: Mask, is_running: Mask) -> set[str]:
+    """The results that stand still while a bar runs: Lightning shows those of the last epoch."""
+    rows = np.flatnonzero(is_running)
+    goes_on = np.diff(np.cumsum(starts)[rows]) == 0
+    kept = set()
+    for column in (each for each in kind.columns if each.sense.is_outcome and goes_on.sum() > 20):
+        values = column.values[rows]
+        if not (np.abs(np.diff(values))[goes_on] > 0).any():
+            kept.add(column.name)
+    return kept if any(each.sense.is_outcome and each.name not in kept for each in kind.columns) else set()
+
+
+def _without_stale(kind: Kind, kept: set[str]) -> Kind:
+    """Such a result is not new in a bar that broke off, nor between evaluations that come every n epochs."""
+    is_unfinished = kind.marks["batch"] < kind.marks.get("batches", 0)
+    for column in (each for each in kind.columns if each.name in kept):
+        stated = np.ones(len(kind), bool) if column.stated is None else column.stated
+        is_new = stated & (np.diff(np.where(stated, column.values, np.nan), prepend=np.nan) != 0)
+        gaps = np.diff(np.flatnonzero(is_new))
+        is_spaced = len(gaps) > 0 and np.gcd.reduce(gaps) > 1 and column.split in ("eval", "test")
+        is_last = np.arange(len(kind)) == len(kind) - 1
+        column.stated = is_new if is_spaced else stated & (is_new | ~(is_unfinished & is_last))
+    return kind
 
 
 def _spans_training(kind: Kind, starts: Mask, kinds: list[Kind]) -> bool:

@@ -95,6 +95,7 @@ def _parts(
     ends = [*(cut.line for cut in cuts[1:]), len(printed.shapes.of_line)]
     proofs = (kind for kind in printed.kinds if kind.is_proof and kind.trains)
     proven = printed.proven | {each.name for kind in proofs for each in kind.columns if each.sense.is_loss}
+    has_loss = any(each.sense.is_loss for kind in printed.kinds for each in kind.columns)
     for cut, end in zip(cuts, ends, strict=True):
         if cut.is_idle:
             continue
@@ -103,6 +104,7 @@ def _parts(
             training
             for each in extracted
             for training in trainings_of(replace(each, proven=proven), declared)
+            if not (has_loss and select.only_scores(training.printed))
         ]
         for training in own[:1]:
             training.is_stage = cut.is_stage

@@ -341,3 +341,11 @@ def is_sketch(shapes: Shapes, values: Floats) -> bool:
         return False
     is_sentence = shapes.matching(r"^[^0:=/]*(?: [a-z]+,?){7}[^0:=/]*$")
     return bool(shapes.counts[is_sentence].sum() > max(len(values), 0.15 * len(shapes.of_line)))
+
+
+def only_scores(printed: Printed) -> bool:
+    """Whether a launch states no loss and never speaks of training, as one that tests a model."""
+    has_loss = any(column.sense.is_loss for kind in printed.kinds for column in kind.columns)
+    return not (
+        has_loss or printed.shapes.matching(r"(?i)epoch|step|iter|episode|reward|train(?:ing)?\b").any()
+    )
