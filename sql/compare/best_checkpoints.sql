@@ -12,7 +12,12 @@ with scores as (
         isfinite(value) and (metric <> 'loss' or value <> 0) as is_usable
     from metrics
     inner join runs using (run_id)
-    where is_evaluation(split, metric)
+    where
+        is_evaluation(split, metric)
+        and run_id not in (
+            select params.run_id from params
+            where params.name = 'mlflow.lifecycle_stage' and params.value = 'deleted'
+        )
 ),
 
 series as (
@@ -122,7 +127,8 @@ from directed
 left join saved_steps using (run_id, name, step);
 
 comment on view best_checkpoints is 'One row per run, evaluation metric and dataset: the step at which it was best.
-Of equal values the earliest wins. NaN, infinity and a loss of exactly 0 never do. Timings and counters are left out.';
+Of equal values the earliest wins. NaN, infinity and a loss of exactly 0 never do. Timings, counters and runs
+that were deleted in MLflow are left out.';
 comment on column best_checkpoints.run_id is 'The run.';
 comment on column best_checkpoints.name is 'Its name.';
 comment on column best_checkpoints.split is '`eval` or `test`. A checkpoint chosen on `test` has a flattering score.';

@@ -1,5 +1,6 @@
--- A Trainer that resumes leaves no mark, and states the time of its last launch alone. Two things give it away:
--- its evaluations take longer than that, or its `train_loss`, which divides that launch by all steps, is too low.
+-- A Trainer that resumes leaves no mark, and states the time of its last launch alone. Three things give it away:
+-- its evaluations take longer than that; its `train_loss`, which older versions divide by all steps, is too low; or
+-- its rate, which newer versions take from that launch, falls short of its steps.
 create or replace macro stated_totals() as table (
     with logged as (
         select
@@ -16,9 +17,10 @@ create or replace macro stated_totals() as table (
     averages as (
         select
             run_id,
-            max(number) as average_loss
+            max(if(name = 'train_loss', number, null)) as average_loss,
+            max(if(name = 'train_steps_per_second', number + 0.0005, null)) as most_steps_per_s
         from params
-        where name = 'train_loss'
+        where name in ('train_loss', 'train_steps_per_second')
         group by run_id
     )
 
@@ -33,6 +35,7 @@ create or replace macro stated_totals() as table (
         time_note is null
         and duration_s > 0
         and (eval_s > duration_s or (median_loss > 0 and average_loss < 0.8 * median_loss)) is not true
+        and (most_steps_per_s * duration_s < 0.95 * last_step) is not true
 );
 
 -- noqa: disable=PRS

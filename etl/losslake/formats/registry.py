@@ -18,6 +18,8 @@ _MODULES = (
     "wandb",
     "mlflow",
     "json_records",
+    "monitor",
+    "model_card",
     "tables",
     "settings",
     "trainers",

@@ -111,7 +111,8 @@ def _run(
     closing.take_evaluations(line, lead, counted, [row for event, _, row in placed if event.kind == "crash"])
     times.mark(line, lead, counted)
     starts = [row + 1 for event, _, row in placed if event.kind in ("start", "resume")]
-    again = restarts.find(line, lead, counted, starts)
+    purges = [(row + 1, e.step + 1) for e, _, row in placed if e.kind == "resume" and e.step is not None]
+    again = restarts.find(line, lead, counted, starts, purges)
     time = clock.decide(line, lead, counted, again, log.started_at)
 
     run = Run(
@@ -144,7 +145,7 @@ def _run(
         if t.is_guessed
     ]
     off_axis = _add_curves(run, line, lead, counted, again, time.elapsed)
-    _add_tokens(run, line, counted, again, log, off_axis)
+    _add_tokens(run, line, lead, counted, again, log, off_axis)
     _add_epochs(run)
     run.events = [_locate(line, counted, time, *each) for each in placed]
     _add_resumes(run, line, lead, counted, again, time)
@@ -234,6 +235,7 @@ def _add_curves(
 def _add_tokens(
     run: Run,
     line: Timeline,
+    lead: Trace,
     counted: steps.Steps,
     again: restarts.Restarts,
     log: Log,
@@ -243,9 +245,18 @@ def _add_tokens(
     count = tokens.from_columns(line, counted, stands, log) or tokens.from_series(run.curves)
     if count is None:
         return
+    # What is measured ahead of a step's update, as nanoGPT's estimates are, has not seen that step's batch.
+    first = line.indices(lead)[0]
+    ahead = (
+        {(t.split, t.logged.dataset, t.metric) for t in line.traces if line.indices(t)[0] < first}
+        if log.token_step_offset
+        else ()
+    )
     run.token_basis, run.token_note, run.token_unit = count.basis, count.note, log.token_unit
     for curve in (*run.curves, *run.superseded):
         curve.tokens = count.at(curve.step)
+        if log.token_step_offset and log.tokens_per_step and curve.key in ahead:
+            curve.tokens = curve.tokens - log.tokens_per_step
     for curve, reached in off_axis:
         curve.tokens = count.at(reached)
 

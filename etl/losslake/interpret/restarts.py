@@ -24,23 +24,43 @@ class Restarts:
     """Per record, the lowest step that a later attempt replays. None without restarts."""
 
 
-def find(line: Timeline, lead: Trace, steps: Steps, launches: list[int]) -> Restarts:
-    """A restart is where the lead's step goes back. `launches` are the records that follow a start event.
+def find(
+    line: Timeline, lead: Trace, steps: Steps, launches: list[int], purges: list[tuple[int, int]]
+) -> Restarts:
+    """A restart is where the lead's step goes back, or where the log says that it voids earlier steps.
+
+    `launches` are the records that follow a start event. A purge is such a record, and the first step voided.
+    """
+    found = _goings_back(line, lead, steps, launches)
+    for row, step in purges:
+        rows = line.indices(lead)
+        if 0 < (after := int(np.searchsorted(rows, row))) < len(rows) and steps.step[rows[after - 1]] >= step:
+            seen = [found.pop(each) for each in list(found) if rows[after - 1] < each <= rows[after]]
+            found[row] = min([step, *seen])
+    firsts = np.array(sorted(found), np.int64)
+    resumed = np.array([found[row] for row in sorted(found)], np.int64)
+    if not found:
+        return Restarts(firsts, resumed, None)
+    ceiling = np.full(len(line) + 1, _NEVER)
+    ceiling[firsts] = resumed
+    return Restarts(firsts, resumed, np.minimum.accumulate(ceiling[::-1])[::-1][1:])
+
+
+def _goings_back(line: Timeline, lead: Trace, steps: Steps, launches: list[int]) -> dict[int, int]:
+    """The step of each later attempt, by its first record.
 
     Ranks that write one file out of step go back a little, all the time. Then only a jump far
     beyond the usual one is a restart.
     """
     on_lead = steps.step[lead.rows]
     if rises(on_lead):
-        return Restarts(on_lead[:0], on_lead[:0], None)
+        return {}
     drops = on_lead[:-1] - on_lead[1:]
     backs = np.flatnonzero(drops > 0)
     if len(backs) > 5 and len(backs) > 0.03 * len(on_lead) and np.median(drops[backs]) < np.ptp(on_lead) / 4:
         backs = backs[drops[backs] > 5 * np.median(drops[backs])]
-    if not len(backs):
-        return Restarts(backs, backs, None)
     rows = line.indices(lead)
-    firsts = []
+    found = {}
     for back in backs:
         # The new attempt may evaluate before it logs its first loss.
         between = np.arange(rows[back] + 1, rows[back + 1] + 1)
@@ -49,10 +69,8 @@ def find(line: Timeline, lead: Trace, steps: Steps, launches: list[int]) -> Rest
         if steps.is_own is not None:
             waiting = between[(between >= first) & ~steps.is_own[between] & (between < rows[back + 1])]
             steps.step[waiting] = max(on_lead[back + 1] - 1, 0)
-        firsts.append(first)
-    ceiling = np.full(len(line) + 1, _NEVER)
-    np.minimum.at(ceiling, firsts, on_lead[backs + 1])
-    return Restarts(np.array(firsts), on_lead[backs + 1], np.minimum.accumulate(ceiling[::-1])[::-1][1:])
+        found[int(first)] = int(on_lead[back + 1])
+    return found
 
 
 def doubts(

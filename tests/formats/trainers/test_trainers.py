@@ -55,7 +55,7 @@ MEANINGS = {
     "nanogpt": ([(0, 4.125, 2048), (10, 3.5, 22528), (20, 3, 43008)], [(0, 4.375), (20, 3.25)], NATS, 3),
     "modded-nanogpt": ([(1, 10.5, 512), (2, 9.25, 1024)], [(0, 10.75), (2, 9.125)], NATS, 0.2),
     "llm.c": ([(1, 10.75, 4096), (2, 9.5, 8192)], [(0, 10.875), (2, 9.25)], NATS, 0.25),
-    "opennmt": ([(50, 7, 10000), (100, 6, 21000)], [], NATS, 5),
+    "opennmt": ([(50, 7, 10000), (100, 6, 21000)], [(100, pytest.approx(math.log(350.5)))], NATS, 5),
     "mllog": ([(10, 8.5, 5120), (20, 7.25, 10240)], [], None, 2),
     "huggingface-console": ([(10, 2.5, None), (20, 1.75, None)], [(20, 1.875)], None, 4),
 }
@@ -222,3 +222,22 @@ def test_the_public_corpus():
     faults = subprocess.run(command, capture_output=True, text=True, check=False).stdout.splitlines()
     assert faults[-1].endswith("cases right")
     assert [fault for fault in faults[:-1] if not fault.startswith("text/one-field-per-line")] == []
+
+
+@pytest.mark.parametrize(("setup", "size"), [("Loading the model", 4096), ("Fine-tuning method: LoRA", None)])
+def test_an_adapters_parameters_are_not_the_models(tmp_path, setup, size):
+    text = f"{setup}\n  Number of trainable parameters = 4,096\n" + sample("huggingface-console")
+    assert read_text(tmp_path, "job.out", text).runs["parameters"].item() == size
+
+
+def test_mllogs_epoch_may_count_tokens(tmp_path):
+    text = sample("mllog").replace('"samples_count": 40', '"epoch_num": 5120')
+    frames = read_text(tmp_path, "job.out", text.replace('"samples_count": 80', '"epoch_num": 10240'))
+    assert points(frames, columns=("step", "tokens")) == [(10, 5120), (20, 10240)]
+
+
+def test_each_fairseq_subset_has_its_own_loss(tmp_path):
+    line = '2031-03-04 09:00:43 | INFO | {0} | {{"epoch": 1, "{0}_loss": "{1}", "{0}_num_updates": "200"}}\n'
+    training = "".join(each for each in sample("fairseq").splitlines(True) if "valid on" not in each)
+    frames = read_text(tmp_path, "job.out", training + line.format("valid", 9.5) + line.format("web", 8.5))
+    assert set(points(frames, split="eval", columns=("dataset", "value"))) == {(None, 9.5), ("web", 8.5)}

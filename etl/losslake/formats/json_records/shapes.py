@@ -78,6 +78,7 @@ class Findings:
         return True
 
     def _visit_members(self, node: dict[str, Any], path: Path) -> bool:
+        node = _with_step_lists(node)
         lists = {key: value for key, value in node.items() if _is_number_list(value)}
         keyed = {key: points for key, value in node.items() if (points := _keyed_points(value))}
         taken = self._visit_lists(lists, path) | self._visit_keyed(keyed, path)
@@ -170,6 +171,21 @@ def _pandas_records(node: dict[str, Any]) -> list[dict[str, Any]] | None:
     if not all(isinstance(each, dict) and each.keys() == first.keys() for each in node.values()):
         return None
     return [{key: each[row] for key, each in node.items()} for row in first]
+
+
+def _with_step_lists(node: dict[str, Any]) -> dict[str, Any]:
+    """Sacred's `info.json` has the steps of `loss` in `loss_T`, and wraps NumPy's numbers in objects."""
+    paired = {
+        key: {
+            "step": steps,
+            "values": [each.get("value") if isinstance(each, dict) else each for each in values],
+        }
+        for key, values in node.items()
+        if isinstance(values, list) and _is_number_list(steps := node.get(f"{key}_T"))
+    }
+    if not paired:
+        return node
+    return {key: value for key, value in node.items() if key.removesuffix("_T") not in paired} | paired
 
 
 def _keyed_points(node: Any) -> dict[str, Any] | None:

@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import groupby
@@ -95,10 +96,26 @@ def _runs(db: sqlite3.Connection, path: str) -> Iterator[Log]:
         f"""select run_uuid, cast(key as text), value, timestamp, {step}, {is_nan} is true from metrics
             where {is_sound} order by run_uuid, timestamp, {step} + 0, rowid"""
     )
+    datasets = _datasets(db)
     for run_id, rows in groupby(points, itemgetter(0)):
         log = logs.get(run_id) or _new_log(path, run_id)
-        run.add_metrics(log, _tracks(list(rows)))
+        run.add_metrics(log, _tracks(list(rows), datasets.get(run_id, {})))
         yield log
+
+
+def _datasets(db: sqlite3.Connection) -> dict[Any, dict[tuple[Any, ...], str]]:
+    """By run, the data set of each name, value, time and step, for the metrics that have several sets."""
+    found: dict[Any, dict[tuple[Any, ...], str]] = defaultdict(dict)
+    if "dataset_name" in _columns(db, "logged_model_metrics"):
+        for run_id, dataset, *point in db.execute(
+            """select run_id, cast(dataset_name as text), cast(metric_name as text), metric_value,
+                      metric_timestamp_ms, metric_step
+               from logged_model_metrics
+               where (run_id, metric_name) in (select run_id, metric_name from logged_model_metrics
+                                               group by 1, 2 having count(distinct dataset_name) > 1)"""
+        ):
+            found[run_id][tuple(point)] = dataset
+    return found
 
 
 def _new_log(path: str, run_id: Any) -> Log:
@@ -135,8 +152,9 @@ def _described_runs(db: sqlite3.Connection, path: str) -> dict[Any, Log]:
     return logs
 
 
-def _tracks(rows: list[tuple[Any, ...]]) -> list[Track]:
-    _, names, *numbers = zip(*rows, strict=True)
+def _tracks(rows: list[tuple[Any, ...]], datasets: dict[tuple[Any, ...], str]) -> list[Track]:
+    _, _, *numbers = zip(*rows, strict=True)
+    names = [(row[1], datasets.get(row[1:5]) if datasets else None) for row in rows]
     values, milliseconds, step, is_nan = np.array(numbers, np.float64)
     # The store has no infinity or NaN: it writes the largest double, or 0 with a flag.
     values = np.where(np.abs(values) == sys.float_info.max, np.copysign(np.inf, values), values)
@@ -147,6 +165,6 @@ def _tracks(rows: list[tuple[Any, ...]]) -> list[Track]:
     coded = np.fromiter(map(codes.__getitem__, names), np.int64, len(names))
     groups = np.split(np.argsort(coded, kind="stable"), np.cumsum(np.bincount(coded))[:-1])
     return [
-        Track(str(name), own + 1, step[own], milliseconds[own] / 1000, values[own])
-        for name, own in zip(codes, groups, strict=True)
+        Track(str(name), own + 1, step[own], milliseconds[own] / 1000, values[own], dataset=dataset)
+        for (name, dataset), own in zip(codes, groups, strict=True)
     ]

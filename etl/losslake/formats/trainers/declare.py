@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
+import numpy as np
+
 from losslake.decode import Source
 from losslake.formats.model import EventKind, Log, Split, TokenBasis
 from losslake.formats.text.gather import gather
@@ -123,3 +125,15 @@ def mark(kinds: list[Kind], name: str, label: str, scale: float = 1.0) -> bool:
         if (values := kind.values(label)) is not None:
             kind.marks[name], is_found = values if scale == 1 else values * scale, True
     return is_found
+
+
+def by_set(printed: Printed, rule: str, naming: re.Pattern[str]) -> list[tuple[str, Kind]]:
+    """Part a rule's lines by the data set that a group of the pattern names. Lines that name none get ""."""
+    parts = []
+    for kind in printed.declared(rule):
+        found = (naming.search(printed.shapes.line(line)) for line in kind.lines.tolist())
+        names = np.array([match[match.lastindex or 0] if match else "" for match in found])
+        printed.kinds.remove(kind)
+        parts += [(name, kind.take(names == name)) for name in dict.fromkeys(names.tolist())]
+    printed.kinds += [kind for _, kind in parts]
+    return parts

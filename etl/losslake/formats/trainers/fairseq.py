@@ -2,15 +2,14 @@
 
 import re
 
-import numpy as np
-
 from losslake.formats.text.kinds import Kind
 from losslake.formats.text.printed import Printed
-from losslake.formats.trainers.declare import Line, Trainer, count_tokens, mark
+from losslake.formats.trainers.declare import Line, Trainer, by_set, count_tokens, mark
+from losslake.vocabulary import SPLIT_WORDS
 
 _STEP = r"\S*num_updates"
 _WALLS = {"train_wall": "train_wall"}
-_SUBSET = re.compile(r"valid on '([^']+)' subset")
+_SUBSET = re.compile(r"""valid on '([^']+)' subset|"epoch": \d+, "(\S+?)_loss":""")
 _SPEECH = re.compile("audio|speech|wav2vec|hubert")
 
 
@@ -36,23 +35,18 @@ def _finish(printed: Printed) -> None:
             log.loss_unit = "bits/sentence" if by_sentence else "bits/token"
     log.planned_steps = int(printed.number("max_update", "optimization.max_update") or 0) or None
     log.parameters = printed.stated(rb"num\. (?:shared )?model params: ([\d,]+)")
-    for kind in printed.declared("valid"):
-        printed.kinds.remove(kind)
-        printed.kinds += _by_subset(printed, kind)
+    _name_subsets(by_set(printed, "valid", _SUBSET))
 
 
-def _by_subset(printed: Printed, kind: Kind) -> list[Kind]:
-    found = (_SUBSET.search(printed.shapes.line(line)) for line in kind.lines.tolist())
-    subsets = np.array([match[1] if match else "valid" for match in found])
-    parts = []
-    for subset in dict.fromkeys(subsets.tolist()):
-        parts.append(kind.take(subsets == subset))
-        for column in parts[-1].columns:
+def _name_subsets(parts: list[tuple[str, Kind]]) -> None:
+    """In JSON each name begins with its subset's."""
+    is_one = len({subset for subset, _ in parts}) == 1
+    for subset, kind in parts:
+        for column in kind.columns:
             column.split = "test" if subset == "test" else "eval"
-            column.dataset = (
-                None if subset in ("valid", "dev", "test") or (subsets == subset).all() else subset
-            )
-    return parts
+            column.dataset = None if is_one or subset in ("", "valid", "dev", "test") else subset
+            if subset not in SPLIT_WORDS and (rest := column.name.removeprefix(f"{subset}_")) != column.name:
+                column.metric = {"ppl": "perplexity"}.get(rest, rest)
 
 
 TRAINER = Trainer(

@@ -11,6 +11,8 @@ from losslake.formats.trainers.declare import Line, Trainer
 
 _EPOCH_ROUNDING = 0.0051
 _TOTAL_BATCH = rb"Total train batch size \(w\. parallel, distributed & accumulation\) = ([\d,]+)"
+_ADAPTER = r"(?i)(?:^|[^a-z])(?:q?lora|peft|adapters?)(?:[^a-z]|config|model|$)"
+"""Words that show that the trainable parameters are only a small part of the model."""
 
 
 def _finish(printed: Printed) -> None:
@@ -25,9 +27,9 @@ def _finish(printed: Printed) -> None:
     # The closing tables of `name = value` repeat what the dicts said.
     printed.kinds = [kind for kind in printed.kinds if kind.rule or not _is_in_table(kind)]
     log.samples_per_step = printed.stated(_TOTAL_BATCH)
-    log.parameters = printed.stated(rb"all params: ([\d,]+)") or printed.stated(
-        rb"Number of trainable parameters = ([\d,]+)"
-    )
+    log.parameters = printed.stated(rb"all params: ([\d,]+)")
+    if log.parameters is None and not printed.shapes.matching(_ADAPTER).any():
+        log.parameters = printed.stated(rb"Number of trainable parameters = ([\d,]+)")
     for kind in printed.declared("eval"):
         _name_datasets(kind)
     if training := max(printed.declared("train") or printed.declared("eval"), key=len, default=None):

@@ -30,6 +30,10 @@ def _finish(printed: Printed) -> None:
     log.loss_unit = (
         "nats/token" if has_counts and cost_type in (None, "ce-sum") else _UNITS.get(str(cost_type))
     )
+    validators = {column.name for kind in printed.declared("valid") for column in kind.columns}
+    validation_unit = next((unit for name, unit in _UNITS.items() if name in validators), log.loss_unit)
+    if validation_unit != log.loss_unit:  # a run has one unit for both losses
+        log.loss_unit = None
     for kind in updates if cost_type == "perplexity" else ():
         if cost := kind.column("Cost"):
             cost.metric = "perplexity"
@@ -78,7 +82,7 @@ TRAINER = Trainer(
         "start": "Training started",
         "end": "Training finished",
         "resume": r"Loading model from|Model reloaded from",
-        "checkpoint": r"Saving model (?:weights and runtime parameters )?to (?!\S+\.(?:best-|orig))",
+        "checkpoint": r"Saving model (?:weights and runtime parameters )?to (?!\S+\.orig)",
         "crash": r"\] Error: |^Error: |Exit Code: (?!0\s*$)|CANCELLED AT|Segmentation fault|oom[-_]kill",
     },
     sample="""\

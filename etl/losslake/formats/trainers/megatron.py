@@ -1,12 +1,16 @@
 """Megatron-LM and Megatron-DeepSpeed."""
 
+import re
+
 import numpy as np
 
+from losslake.arrays import typical_gap
 from losslake.formats.model import EventKind
 from losslake.formats.text.kinds import Column, Kind
 from losslake.formats.text.printed import Printed
-from losslake.formats.trainers.declare import Line, Trainer, count_tokens, mark
+from losslake.formats.trainers.declare import Line, Trainer, by_set, count_tokens, mark
 
+_SET = re.compile(r"validation-(\S+) loss at")
 METRICS = {
     "consumed samples": "samples",
     "elapsed time per iteration (ms)": "ms_per_step",
@@ -63,7 +67,39 @@ def _finish(printed: Printed) -> None:
     if sizes and np.ptp(np.concatenate(sizes)) == 0:
         log.samples_per_step = float(sizes[0][0])
     billions = printed.stated(rb"Total number of parameters in billions: ([\d.]+)")
-    log.parameters = billions and billions * 1e9
+    log.parameters = billions * 1e9 if billions else _parameters(printed)
+    for kind in iterations:
+        _discount_first(kind)
+    for rule in ("valid", "closing"):
+        for name, kind in by_set(printed, rule, _SET):
+            for column in kind.columns:
+                column.dataset = name or None
+
+
+def _parameters(printed: Printed) -> float | None:
+    """The count of one rank is the model's only if the model is not split."""
+    sizes = (
+        printed.number(f"{way}_model_parallel_size")
+        or printed.stated(rb"%s-model-parallel size: (\d+)" % way.encode())
+        for way in ("tensor", "pipeline")
+    )
+    if all(size == 1 for size in sizes) and (printed.number("expert_model_parallel_size") or 1) == 1:
+        return printed.stated(rb"number of parameters on \(tensor, pipeline\) [^:\n]+: (\d+)")
+    return None
+
+
+def _discount_first(kind: Kind) -> None:
+    """A launch's first iteration gets a line of its own, and is in the next line's mean as well."""
+    step, seconds = kind.marks.get("step"), kind.marks.get("step_seconds")
+    if step is None or seconds is None or (usual := typical_gap(step)) < 2:
+        return
+    gaps, seconds = np.diff(step), seconds.copy()
+    for at in np.flatnonzero((step[:-1] % usual == 1) & (gaps == usual - 1)).tolist():
+        rest = (seconds[at + 1] * usual - seconds[at]) / gaps[at]
+        later = np.median(seconds[at + 1 :][-10:])
+        if rest > 0 and abs(rest - later) < abs(seconds[at + 1] - later):  # some forks reset their timer
+            seconds[at + 1] = rest
+    kind.marks["step_seconds"] = seconds
 
 
 _AT = {r"^.*?(iteration #)[^|]*": r"\1 ", r"^(?!iteration)[^|]*": ""}
@@ -81,11 +117,11 @@ TRAINER = Trainer(
         ),
         Line(
             "closing",
-            r"validation loss at [^|]*(?:on validation set|for val data)",
+            r"validation(?:-\S+)? loss at [^|]*(?:on validation set|for val data)",
             *("eval", "iteration", METRICS, _AT),
             yields_to=("valid", "_final"),
         ),
-        Line("valid", r"validation loss at iteration", "eval", "iteration", METRICS, _AT),
+        Line("valid", r"validation(?:-\S+)? loss at iteration", "eval", "iteration", METRICS, _AT),
     ),
     finish=_finish,
     wordings=WORDINGS,

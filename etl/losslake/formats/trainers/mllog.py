@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import orjson
 
+from losslake.arrays import Floats
 from losslake.formats.model import Event, EventKind
 from losslake.formats.text.kinds import Kind
 from losslake.formats.text.printed import Printed
@@ -29,7 +30,16 @@ def _finish(printed: Printed) -> None:
         time, at = kind.values("time_ms"), kind.values(f"at {position} point")
         if time is not None:
             kind.marks["logged_at"] = time / 1000
-        if at is not None and position == "samples_count" and size:
+        if (
+            at is not None
+            and position == "epoch_num"
+            and size
+            and length
+            and _counts_tokens(at, size * length)
+        ):
+            kind.marks["step"], kind.marks["tokens"], log.step_basis = at / (size * length), at, "derived"
+            count_tokens(log, "logged", "tokens", "epoch_num, in which this benchmark counts tokens")
+        elif at is not None and position == "samples_count" and size:
             kind.marks["step"], log.step_basis = np.ceil(at / size), "derived"
         elif at is not None and position != "samples_count":
             kind.marks["epoch" if position == "epoch_num" else "step"] = at
@@ -46,6 +56,11 @@ def _finish(printed: Printed) -> None:
             if column.name == "reduced_train_loss":
                 column.metric = "loss"
     log.samples_per_step = size
+
+
+def _counts_tokens(at: Floats, per_step: float) -> bool:
+    stated = at[at > 0]
+    return bool(stated.size and (stated % per_step == 0).all())
 
 
 def _is_mllog(printed: Printed, kind: Kind) -> bool:

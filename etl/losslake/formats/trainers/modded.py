@@ -3,12 +3,16 @@
 import math
 import re
 
+import numpy as np
+
+from losslake.formats.text.kinds import Kind
 from losslake.formats.text.printed import Printed
 from losslake.formats.text.settings import scalar
 from losslake.formats.trainers.declare import NEVER, Line, Trainer, count_tokens, mark
 
 _CLASS = re.compile(rb"^class Hyperparameters.*\n((?:(?:[ \t].*)?\n){1,200})", re.MULTILINE)
 _SETTING = re.compile(r"^    (\w+) *(?::[^=\n]*)?= *([^#\n]+)", re.MULTILINE)
+_MOST_WARM_UP = 32
 _PRODUCT = re.compile(r"\d{1,9}(?: *\* *\d{1,9}){1,5}")
 
 
@@ -22,6 +26,8 @@ def _finish(printed: Printed) -> None:
     for kind in printed.declared("step"):
         clock = kind.column("train_time")
         mark([kind], "elapsed", "train_time", 1e-3 if clock and clock.unit == "ms" else 1)
+        if "elapsed" in kind.marks:
+            _leave_out_warm_up(kind)
         if (held_out := kind.column("val_loss")) and held_out.stated is not None:
             for column in kind.columns:  # a validation line repeats the times of its step
                 if column.name in ("train_time", "step_avg"):
@@ -32,6 +38,16 @@ def _finish(printed: Printed) -> None:
     elif size := _tokens_per_step(printed):
         log.tokens_per_step = size
         count_tokens(log, "derived", "tokens", "steps x the batch size in the script's Hyperparameters")
+
+
+def _leave_out_warm_up(kind: Kind) -> None:
+    """Older scripts restart the clock after a few steps, so that compiling does not count."""
+    step, clock = kind.marks["step"], kind.marks["elapsed"]
+    restarts = np.flatnonzero((np.diff(clock) < 0) & (np.diff(step) > 0) & (step[:-1] <= _MOST_WARM_UP))
+    if len(restarts):
+        clock, last = clock.copy(), int(restarts[0])
+        clock[: last + 1] = np.where(step[: last + 1] == step[last], 0, np.nan)
+        kind.marks["elapsed"] = clock
 
 
 def _tokens_per_step(printed: Printed) -> float | None:

@@ -1,5 +1,7 @@
 """OpenNMT-py."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from losslake.formats.text.printed import Printed
@@ -15,6 +17,10 @@ def _finish(printed: Printed) -> None:
             window = np.diff(clock, prepend=0)
             kind.marks["token_gain"] = rate * np.where(window < 0, clock, window)
             count_tokens(log, "estimated", "target tokens", "the sum of target tok/s x whole seconds")
+    for kind in printed.declared("valid"):
+        if perplexity := kind.column("Validation perplexity"):  # which is e to the loss
+            name, values = f"ln({perplexity.name})", np.log(perplexity.values)
+            kind.columns.append(replace(perplexity, name=name, values=values, metric="loss"))
     log.loss_unit = "nats/token"
     log.parameters = printed.stated(rb"\* number of parameters: (\d+)")
 

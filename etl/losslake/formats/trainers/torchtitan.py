@@ -22,8 +22,10 @@ def _finish(printed: Printed) -> None:
     log.loss_unit = "nats/token"
     log.samples_per_step = printed.stated(rb"global batch size (\d+), ")
     length = printed.stated(rb"sequence length (\d+), total steps")
-    log.tokens_per_step = printed.stated(rb"tokens(?:/| per )train.step:? ([\d,]*\d)") or (
-        log.samples_per_step and length and log.samples_per_step * length
+    log.tokens_per_step = (
+        printed.stated(rb"(\d[\d,]*) tokens per train step")
+        or printed.stated(rb"tokens(?:/| per )train.step:? ([\d,]*\d)")
+        or (log.samples_per_step and length and log.samples_per_step * length)
     )
     if log.tokens_per_step:
         count_tokens(log, "derived", "tokens", "steps x the global batch size x the sequence length")

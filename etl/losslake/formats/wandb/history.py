@@ -2,13 +2,14 @@
 
 import re
 from array import array
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
 
 from losslake import limits
-from losslake.arrays import Floats, Ints
+from losslake.arrays import Floats, Ints, fill_forward
 from losslake.errors import LogError
 from losslake.formats.model import Log
 from losslake.formats.tracks import Track
@@ -69,11 +70,11 @@ class Rows:
             whole[self.rows(name)] = self._columns[name][1]
         return whole
 
-    def tracks(self, step: Floats | None, without: str | None = None) -> list[Track]:
+    def tracks(self, step: Floats | None, without: Collection[str] = ()) -> list[Track]:
         position, time = np.frombuffer(self._positions, np.int64), self.column("_timestamp")
         tracks = []
         for name in self.names():
-            if name != without:
+            if name not in without:
                 rows, values = self.rows(name), np.frombuffer(self._columns[name][1], np.float64)
                 storable = name.encode(errors="replace").decode()  # JSON can spell half a character
                 own_step = None if step is None else step[rows]
@@ -88,18 +89,47 @@ def system_tracks(table: Rows) -> list[Track]:
     return tracks
 
 
-def history_tracks(table: Rows, declared_axes: list[str], log: Log) -> list[Track]:
-    """`_step` only counts calls of `log`, unless the script passed a step. A key may hold the true one."""
+def history_tracks(table: Rows, declared_axes: Mapping[str, str], log: Log) -> list[Track]:
+    """`_step` only counts calls of `log`, unless the script passed a step. A key may hold the true one.
+
+    `declared_axes` gives the key that is the axis of a name, or of all that begin as a name with `*` does.
+    """
     if not table.names():
         return []
     calls = table.column("_step")
-    if name := _step_name(table, declared_axes):
-        return table.tracks(table.column(name), without=name)
+    if name := _step_name(table, list(declared_axes.values())):
+        step = table.column(name)
+        own_axes = _put_on_own_axes(
+            table, step, {key: axis for key, axis in declared_axes.items() if axis != name}
+        )
+        return table.tracks(step, without={name, *own_axes})
     if np.isnan(calls).all():
         return table.tracks(None)
     if calls[0] == 0 and np.isin(np.diff(calls), (0, 1)).all():
         log.step_basis = "ordinal"
     return table.tracks(calls)
+
+
+def _put_on_own_axes(table: Rows, step: Floats, declared_axes: Mapping[str, str]) -> set[str]:
+    """A checkpoint that is scored later is logged with its own step. A count of evaluations is no such step.
+
+    Changes `step` in the rows that hold only such scores, and gives the axes so used.
+    """
+    used, reached, names = set(), fill_forward(step), table.names()
+    for axis in set(declared_axes.values()).intersection(names):
+        rows, own = table.rows(axis), table.column(axis)[table.rows(axis)]
+        globs = [key for key, declared in declared_axes.items() if declared == axis]
+        beside = (
+            name
+            for name in names
+            if name != axis and not axis_of(name) and np.isin(table.rows(name), rows).any()
+        )
+        is_apart = all(any(fnmatchcase(name, glob) for glob in globs) for name in beside)
+        is_behind = (own <= reached[rows]).all() and 2 * own.max() > reached[rows].max()
+        if is_apart and is_behind and not _OTHER_AXIS.search(axis):
+            step[rows] = own
+            used.add(axis)
+    return used
 
 
 def _step_name(table: Rows, declared_axes: list[str]) -> str | None:

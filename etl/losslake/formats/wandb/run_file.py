@@ -59,7 +59,7 @@ class _Run:
         self._config: dict[str, Any] = {}
         self._summary_records: deque[bytes] = deque(maxlen=limits.PARAMS)
         self._declared: list[str] = []
-        self._axes: list[str] = []
+        self._axes: dict[str, str] = {}
         self._last_output: deque[bytes] = deque(maxlen=200)
 
     def add(self, position: int, record: bytes) -> None:
@@ -114,11 +114,14 @@ class _Run:
     def _add_metric(self, metric: bytes) -> None:
         name = protobuf.text(part(metric, 1))
         self._declared.append(name)
+        pattern = name or protobuf.text(part(metric, 2))
         if axis := protobuf.text(part(metric, 4)):
-            self._axes.append(axis)
+            self._axes[pattern] = axis
         elif 0 < (index := number_in(metric, 5)) <= len(self._declared):
-            self._axes.append(self._declared[index - 1])
-        if name and (goal := _GOALS.get(number_in(metric, 8))):
+            self._axes[pattern] = self._declared[index - 1]
+        # `summary="max"` says which end counts, as `goal="maximize"` does.
+        ends = [goal for number, goal in _GOALS.items() if number_in(part(metric, 7), number)]
+        if name and (goal := _GOALS.get(number_in(metric, 8)) or (ends[0] if len(ends) == 1 else None)):
             rest = split_name(name)[1]
             known = meaning(rest)
             self._log.goals[known.canonical if known else rest] = goal

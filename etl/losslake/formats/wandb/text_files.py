@@ -14,7 +14,7 @@ from losslake.formats.wandb.history import Rows, history_tracks, system_tracks
 
 
 def read_history(source: Source, log: Log) -> None:
-    log.tracks = history_tracks(_table(source, log), [], log)
+    log.tracks = history_tracks(_table(source, log), {}, log)
 
 
 def read_system_events(source: Source, log: Log) -> None:

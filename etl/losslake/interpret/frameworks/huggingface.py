@@ -25,6 +25,14 @@ def is_history(records: Records) -> bool:
     return ("step" in names or "epoch" in names) and any(map(_OWN_KEY.fullmatch, names))
 
 
+def has_results_table(records: Records) -> bool:
+    """In the table of a notebook or a model card, all scores but the training loss are evaluations."""
+    return "Validation Loss" in records.numbers and {"Training Loss", "Step"} <= {
+        *records.numbers,
+        *records.words,
+    }
+
+
 def settle_entries(whole: Log) -> Log:
     """For a log in one of `FORMATS`."""
     log = replace(whole, tables=[], blocks=[], params=dict(whole.params), events=list(whole.events))

@@ -11,8 +11,8 @@ from losslake.decode.source import plain_name
 from losslake.formats.model import Block, Log
 from losslake.formats.records.columns import Records
 from losslake.formats.records.spelled import read_counters
-from losslake.interpret.frameworks import openmmlab, ray
-from losslake.interpret.frameworks.huggingface import add_history, is_history
+from losslake.interpret.frameworks import openmmlab, ray, sentence_transformers
+from losslake.interpret.frameworks.huggingface import add_history, has_results_table, is_history
 from losslake.interpret.tables.axes import Axes, choose_axes, drop_row_numbers
 from losslake.interpret.tables.clocks import add_clocks
 from losslake.interpret.tables.modes import add_series, find_modes
@@ -28,6 +28,9 @@ def logs_of(records: Records, format_name: str, path: str, *, is_known: bool = F
     widen(records)
     drop_row_numbers(records)
     ray.match_names(records)
+    if is_evaluation := sentence_transformers.is_evaluation(records, plain_name(path)):
+        sentence_transformers.place_epoch_ends(records)
+    is_evaluation = is_evaluation or has_results_table(records)
     totals = read_counters(records)
     axes = choose_axes(records)
     if not (is_known or is_history(records) or _is_log(records, axes, plain_name(path))):
@@ -41,6 +44,8 @@ def logs_of(records: Records, format_name: str, path: str, *, is_known: bool = F
             add_history(log, own)
         else:
             _add_block(log, own, axes, totals)
+        for series in log.blocks[0].series if is_evaluation and log.blocks else ():
+            series.split = series.split or ("eval" if vocabulary.is_result(series.raw_name) else None)
         if log.blocks:
             yield log
 
