@@ -47,6 +47,11 @@ def table(warehouse, name, columns="*"):
     return sorted(frame.rows(), key=repr)
 
 
+def tables(warehouse):
+    """Every row of every table, in a form in which NaN equals itself."""
+    return {name: repr(table(warehouse, name)) for name in TABLES}
+
+
 def losses(warehouse, name="metrics"):
     """Each run's train loss as (step, value), by run id."""
     rows = losslake.scan(name, warehouse).filter(split="train", metric="loss").sort("step", "value").collect()

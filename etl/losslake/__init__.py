@@ -12,12 +12,14 @@ if TYPE_CHECKING:
     from losslake.charts import plot, report
     from losslake.exporting import export
     from losslake.inspection import inspect
-    from losslake.pipeline.coordinator import ingest, watch
+    from losslake.pipeline.checking import check
+    from losslake.pipeline.coordinator import ingest, rebuild, watch
+    from losslake.pipeline.correcting import annotate, merge, split
+    from losslake.pipeline.forgetting import forget
     from losslake.pipeline.preview import Frames, read
+    from losslake.pipeline.quoting import source
     from losslake.pipeline.summary import IngestReport
     from losslake.query import connect, scan, sql
-    from losslake.store.checking import check
-    from losslake.store.forgetting import forget
 
 __version__ = "0.1.0"
 __all__ = [
@@ -27,16 +29,21 @@ __all__ = [
     "LosslakeError",
     "UsageError",
     "WarehouseError",
+    "annotate",
     "check",
     "connect",
     "export",
     "forget",
     "ingest",
     "inspect",
+    "merge",
     "plot",
     "read",
+    "rebuild",
     "report",
     "scan",
+    "source",
+    "split",
     "sql",
     "watch",
 ]
@@ -45,12 +52,14 @@ _MODULES = {
     "charts": ("plot", "report"),
     "exporting": ("export",),
     "inspection": ("inspect",),
-    "pipeline.coordinator": ("ingest", "watch"),
+    "pipeline.checking": ("check",),
+    "pipeline.coordinator": ("ingest", "rebuild", "watch"),
+    "pipeline.correcting": ("annotate", "merge", "split"),
+    "pipeline.forgetting": ("forget",),
     "pipeline.preview": ("Frames", "read"),
+    "pipeline.quoting": ("source",),
     "pipeline.summary": ("IngestReport",),
     "query": ("connect", "scan", "sql"),
-    "store.checking": ("check",),
-    "store.forgetting": ("forget",),
 }
 
 

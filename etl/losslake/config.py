@@ -7,6 +7,7 @@ import re
 import tomllib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from losslake.errors import UsageError
@@ -30,6 +31,10 @@ def _is_texts(value: Any) -> bool:
     return isinstance(value, list) and all(map(_is_text, value))
 
 
+def _is_setting(value: Any) -> bool:
+    return isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
+
+
 def _is_table(value: Any, allowed: Callable[[Any], bool]) -> bool:
     return isinstance(value, dict) and all(map(allowed, value.values()))
 
@@ -39,8 +44,9 @@ _TEXT = (_is_text, "text")
 _ONE_OR_MORE = (lambda value: _is_text(value) or _is_texts(value), "text or a list of texts")
 _KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "path": _ONE_OR_MORE,
+    "id": _ONE_OR_MORE,
     **dict.fromkeys(("tokens_per_step", "batch", "sequence", "accumulation", "devices", "parameters"), _SIZE),
-    **dict.fromkeys(("group", "seed_group", "loss_unit", "format"), _TEXT),
+    **dict.fromkeys(("group", "seed_group", "loss_unit", "format", "name", "note"), _TEXT),
     "tags": (_is_texts, "a list of texts"),
     "aliases": (lambda value: _is_table(value, _is_text), 'a table such as { objective = "loss" }'),
     "goals": (
@@ -50,6 +56,9 @@ _KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "pattern": _ONE_OR_MORE,
     "columns": (lambda value: _is_table(value, _is_text), 'a table such as { it = "step", v = "eval/loss" }'),
     "restart": (lambda value: value in ("run", "pass", "resume"), '"run", "pass" or "resume"'),
+    "settings": (lambda value: _is_table(value, _is_setting), "a table such as { lr = 0.001 }"),
+    "merge": (_is_texts, "a list of run ids"),
+    "split": (lambda value: isinstance(value, bool), "true or false"),
 }
 
 
@@ -57,36 +66,54 @@ class Rule(NamedTuple):
     where: str
     paths: re.Pattern[str]
     values: dict[str, Any]
+    ids: tuple[str, ...] = ()
 
 
 @dataclass
 class Config:
     texts: dict[str, str] = field(default_factory=dict)
     """Each file's text by its path. Files deeper in the tree, and later tables, override the others."""
+    own: str = ""
+    """The path of the warehouse's own file, which overrides them all."""
     rules: list[Rule] = field(init=False)
 
     def __post_init__(self) -> None:
-        paths = sorted(self.texts, key=lambda path: (path.count("/"), path))
+        paths = sorted(self.texts, key=lambda path: (path == self.own, path.count("/"), path))
         self.rules = [rule for path in paths for rule in _parse(path, self.texts[path])]
+        self._by_path = [(at, rule) for at, rule in enumerate(self.rules) if not rule.ids]
+        self._by_id: dict[str, list[tuple[int, Rule]]] = {}
+        for at, rule in enumerate(self.rules):
+            for each in rule.ids:
+                self._by_id.setdefault(each, []).append((at, rule))
 
     def for_file(self, path: str) -> dict[str, Any]:
-        rules = [rule for rule in self.rules if not rule.values.keys().isdisjoint(READING_KEYS)]
-        return {name: value for name, value in _combined(rules, [path]).items() if name in READING_KEYS}
+        rules = [rule for _, rule in self._by_path if not rule.values.keys().isdisjoint(READING_KEYS)]
+        found = _combined([rule for rule in rules if rule.paths.match(path)])
+        return {name: value for name, value in found.items() if name in READING_KEYS}
 
-    def for_run(self, paths: Iterable[str]) -> dict[str, Any]:
+    def for_run(self, run_id: str, paths: Iterable[str]) -> dict[str, Any]:
         """`paths` are the run's own and those of its files."""
-        found = _combined(self.rules, list(paths)) if self.rules else {}
+        paths = list(paths)
+        rules = [(at, rule) for at, rule in self._by_path if any(map(rule.paths.match, paths))]
+        found = _combined([rule for _, rule in sorted(rules + self._by_id.get(run_id, []))])
         return {name: value for name, value in found.items() if name not in READING_KEYS}
 
+    @cached_property
+    def merges(self) -> list[list[str]]:
+        """The ids of the runs to make one, in order. The first of each keeps its id."""
+        return [[*rule.ids, *rule.values["merge"]] for rule in self.rules if "merge" in rule.values]
 
-def _combined(rules: list[Rule], paths: list[str]) -> dict[str, Any]:
+    def is_split(self, run_id: str) -> bool:
+        return run_id in self._by_id and bool(self.for_run(run_id, []).get("split"))
+
+
+def _combined(rules: list[Rule]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for rule in rules:
-        if any(map(rule.paths.match, paths)):
-            for name, value in rule.values.items():
-                if name == "tags":
-                    value = list(dict.fromkeys([*found.get(name, []), *value]))
-                found[name] = found.get(name, {}) | value if isinstance(value, dict) else value
+        for name, value in rule.values.items():
+            if name in ("tags", "merge"):
+                value = list(dict.fromkeys([*found.get(name, []), *value]))
+            found[name] = found.get(name, {}) | value if isinstance(value, dict) else value
     return found
 
 
@@ -115,6 +142,10 @@ def _rule(path: str, where: str, table: dict[str, Any]) -> Rule:
             raise UsageError(f"{where}: unknown key {key!r}{_suggestion(key, _KEYS)}")
         if not _KEYS[key][0](value):
             raise UsageError(f"{where}: {key} must be {_KEYS[key][1]}, not {value!r}")
+    if "id" in table:
+        return _rule_by_id(where, table)
+    if key := next((key for key in ("merge", "split") if key in table), ""):
+        raise UsageError(f"{where}: {key} needs the id of a run in place of a path")
     if "path" not in table:
         raise UsageError(f'{where}: path is missing; for every run below this file, use path = "**"')
     values = dict(table)
@@ -127,6 +158,16 @@ def _rule(path: str, where: str, table: dict[str, Any]) -> Rule:
         return Rule(where, re.compile(f"(?s:{choices})(?:/|$)"), values)
     except re.error as error:
         raise UsageError(f"{where}: path {globs!r} is no valid pattern: {error.msg}") from error
+
+
+def _rule_by_id(where: str, table: dict[str, Any]) -> Rule:
+    values = dict(table)
+    ids = values.pop("id")
+    if key := next((key for key in ("path", *READING_KEYS) if key in values), ""):
+        raise UsageError(f"{where}: {key} is about files, so it cannot go with id")
+    return Rule(
+        where, re.compile("(?!)"), values, (ids,) if isinstance(ids, str) else tuple(dict.fromkeys(ids))
+    )
 
 
 def _translate(folder: str, glob: str) -> str:

@@ -14,8 +14,8 @@ from losslake.formats.model import PRINTED
 from losslake.interpret.reading import read
 from losslake.limits import MIB
 from losslake.masking import mask_text
+from losslake.pipeline.keeping import first_piece
 from losslake.pipeline.opening import Opened
-from losslake.pipeline.pieces import first_piece
 from losslake.pipeline.preview import Frames, preview
 from losslake.store.layout import PathLike
 from losslake.terminal import plain

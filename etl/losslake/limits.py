@@ -8,6 +8,9 @@ LINE_BYTES = 64 * MIB
 DOCUMENT_BYTES = 256 * MIB
 """Of a file that must be parsed whole, such as one JSON document."""
 
+PIECE_BYTES = 16 * MIB
+"""How much of a text is worked on at a time."""
+
 SETTINGS_BYTES = 4 * MIB
 """Of a YAML or JSON settings file."""
 

@@ -5,11 +5,8 @@ import json
 import os
 import resource
 
-import pytest
-
 import losslake
 from losslake import limits
-from losslake.pipeline import opening, pieces
 from support import cli, curve, loop_lines, loss_at, losses, table, trainer_state, write
 
 STATE_HEAD = '{"global_step": 1, "max_steps": 9, "log_history": [{"step": 1, "loss": 1.5, '
@@ -114,61 +111,6 @@ def test_names_stay_text_in_sql_and_on_the_terminal(logs, tmp_path):
         assert "\x1b" not in done.stdout + done.stderr, command
         assert "[2J" in done.stdout + done.stderr or "=cmd()" in done.stdout, command
     assert table(house, "runs", ["name"]) == [(name,)]
-
-
-def marian(steps):
-    return "".join(
-        f"[2026-01-05 {n // 3600:02}:{n // 60 % 60:02}:{n % 60:02}] Ep. 1 : Up. {step} : Sen. {step} : "
-        f"Cost {loss_at(step):.8f} : Time 1.00s : {1000 + step % 7}.00 words/s\n"
-        for n, step in enumerate(steps)
-    )
-
-
-LONG_LOGS = {
-    "loop": loop_lines(range(1, 9000)),
-    "restart": loop_lines([*range(1, 7000), *range(1500, 4000)]),
-    "clock and tokens": marian(range(1, 4000)),
-    "epochs": "".join(
-        f"Epoch {e} | Batch {b}/300 | Loss: {loss_at(300 * e + b):.4f} | time {b * 0.5:.1f}s\r"
-        + f"\nval acc 0.{e + 10}\n" * (b == 300)
-        for e in range(1, 25)
-        for b in range(1, 301)
-    ),
-    "no counter": "".join(f'{{"loss": {loss_at(n)}, "lr": 0.001}}\n' for n in range(9000)),
-    "two runs": "run,step,loss\n"
-    + "".join(f"{'ab'[n % 2]},{n // 2},{loss_at(n)}\n" for n in range(2, 25_000)),
-    "table": "step,loss\n" + "".join(f"{n},{loss_at(n)}\n" for n in range(1, 25_000)),
-}
-
-
-@pytest.mark.parametrize(
-    ("name", "encode"),
-    [
-        *((name, str.encode) for name in LONG_LOGS),
-        ("loop", lambda text: gzip.compress(text.encode("utf-16"))),
-    ],
-)
-def test_a_log_read_in_pieces_equals_the_log_read_whole(logs, monkeypatch, name, encode):
-    log = write(logs / "a.log", encode(LONG_LOGS[name]))
-    write(logs / "losslake.toml", '[[runs]]\npath = "*"\nbatch = 2\nsequence = 4\n' * (name == "loop"))
-    whole = losslake.read(log)
-    for module, constant in ((pieces, "HUGE_BYTES"), (pieces, "PIECE_BYTES"), (opening, "WHOLE_BYTES")):
-        monkeypatch.setattr(module, constant, 60_000)
-    for constant in ("_HEAD_BYTES", "_OVERLAP_BYTES"):
-        monkeypatch.setattr(pieces, constant, 4000)
-    monkeypatch.setattr(pieces.reading, "read", short_only(pieces.reading.read))
-    pieced = losslake.read(log)
-    for each in ("runs", "metrics", "superseded", "files"):
-        order = ["metric", "position"] if "metric" in whole[each].columns else ["run_id"]
-        assert pieced[each].sort(order).equals(whole[each].sort(order)), each
-
-
-def short_only(read):
-    def checked(source, forced):
-        assert len(source.text.data) < 100_000
-        return read(source, forced)
-
-    return checked
 
 
 def test_hardware_readings_alone_are_no_run(logs, house):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -81,3 +82,10 @@ def test_the_tables_equal_a_local_ingests_though_a_worker_is_killed(cluster, log
 
     with pytest.raises(losslake.UsageError, match="same losslake and plugins"):
         losslake.ingest(logs, tmp_path / "mismatch", scheduler=address)
+
+    before, snapshot = losslake.scan("metrics", house).collect(), (house / "current").readlink()
+    shutil.rmtree(logs)
+    cli("rebuild", "-w", house, "--scheduler", address, env=plugin, check=True)
+    after = losslake.scan("metrics", house).collect()
+    assert (house / "current").readlink() != snapshot
+    assert after.sort(after.columns).equals(before.sort(before.columns))

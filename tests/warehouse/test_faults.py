@@ -121,9 +121,7 @@ def test_a_fault_while_a_run_is_written_costs_only_its_new_points(logs, house, m
     append(log, loop_lines([21]))
     write(logs / "b" / "train.log", loop_lines(range(1, 11), 1))
     run_row = rows.run_row
-    monkeypatch.setattr(
-        rows, "run_row", lambda run, points: run_row(run, points) if run.last_step < 21 else 1 / 0
-    )
+    monkeypatch.setattr(rows, "run_row", lambda run: run_row(run) if run.last_step < 21 else 1 / 0)
     assert [each.path for each in losslake.ingest(logs, house).failed] == [str(log)]
     assert sorted(losses(house).values()) == [curve(range(1, 21)), curve(range(1, 11), 1)]
     monkeypatch.undo()

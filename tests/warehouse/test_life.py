@@ -212,24 +212,19 @@ def test_a_deleted_log_stays_with_its_settings(logs, house):
     ingest(logs, house)
     write(logs / "a" / "notes.txt", "cleaned up\n")
     ingest(logs, house)
-    after = {name: table(house, name) for name in before}
-    assert (after["runs"], after["params"]) == (before["runs"], before["params"])
-    assert [row[:-2] for row in after["metrics"]] == [row[:-2] for row in before["metrics"]]
+    assert {name: table(house, name) for name in before} == before
 
 
-def test_logs_are_read_again_when_the_readers_change(logs, house, monkeypatch):
+@pytest.mark.parametrize("version", ["READERS", "RULES"])
+def test_an_upgrade_reaches_purged_runs_as_it_does_live_ones(logs, house, monkeypatch, version):
     write(logs / "here.log", loop_lines(range(1, 30)))
     gone = write(logs / "gone" / "a.log", loop_lines(range(1, 30), seed=1))
     ingest(logs, house)
     gone.unlink()
     before = losses(house)
-    monkeypatch.setattr(work, "_READING_CODE", ("formats",))
-    work.code_version.cache_clear()
-    try:
-        assert [run.name for run in ingest(logs, house).updated] == ["here"]
-    finally:
-        work.code_version.cache_clear()
-    assert losses(house) == before
+    monkeypatch.setattr(work, version, getattr(work, version) + 1)
+    assert [run.name for run in ingest(logs, house).updated] == ["gone/a", "here"]
+    assert (losses(house), ingest(logs, house).updated) == (before, [])
 
 
 def final_files(chance):

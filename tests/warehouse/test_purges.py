@@ -414,3 +414,53 @@ def test_events_in_a_folder_beside_the_output_folder_are_the_same_run(logs, hous
     events(logs / "tb-logs" / "today", curve(range(1, 31)))
     ingest(logs, house)
     assert table(house, "runs", ["name", "time_note"]) == [("results", "timestamps")]
+
+
+# One folder at two paths
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_live_folder_reached_directly_and_through_a_link_is_one_run(logs, house, tmp_path, order):
+    log = write(logs / "run" / "train.log", loop_lines(range(1, 30)))
+    (tmp_path / "link").symlink_to(logs)
+    for step, place in zip(range(30, 34), 2 * [logs, tmp_path / "link"][::order], strict=True):
+        append(log, loop_lines([step]))
+        ingest(place, house)
+    assert list(losses(house).values()) == [curve(range(1, 34))]
+
+
+def test_a_run_with_a_backup_that_is_renamed_and_grows_is_one_run(logs, house):
+    write(logs / "run" / "train.log", loop_lines(range(1, 30)))
+    shutil.copytree(logs / "run", logs / "backup")
+    (run,) = ingest(logs, house).added
+    append((logs / "run").rename(logs / "renamed") / "train.log", loop_lines(range(30, 40)))
+    ingest(logs, house)
+    assert losses(house) == {run.run_id: curve(range(1, 40))}
+
+
+@pytest.mark.parametrize("copied", [0, 100, 500])
+def test_a_run_caught_halfway_through_a_move_between_disks_is_one_run(logs, house, copied):
+    text = loop_lines(range(1, 30))
+    write(logs / "fast" / "run" / "train.log", text)
+    (run,) = ingest(logs, house).added
+    write(logs / "slow" / "run" / "train.log", text[:copied])
+    ingest(logs, house)
+    write(logs / "slow" / "run" / "train.log", text)
+    shutil.rmtree(logs / "fast")
+    ingest(logs, house)
+    assert losses(house) == {run.run_id: curve(range(1, 30))}
+
+
+@pytest.mark.parametrize("name", ["train.log", "trainer_state.json"])
+def test_a_relaunch_in_place_at_another_learning_rate_is_no_resume(logs, house, name):
+    def text(points, rate):
+        history = [{"step": step, "loss": value, "learning_rate": rate} for step, value in points]
+        whole = json.dumps({"global_step": points[-1][0], "max_steps": 1000, "log_history": history})
+        return lines(points).replace("3.0e-04", str(rate)) if name == "train.log" else whole
+
+    write(logs / name, text(curve(range(1, 60)), 0.1))
+    (old,) = ingest(logs, house).added
+    other = curve(range(1, 6)) + nudged(range(6, 40), 0.01)
+    write(logs / name, text(other, 0.2))
+    (new,) = ingest(logs, house).added
+    assert losses(house) == {old.run_id: curve(range(1, 60)), new.run_id: other}

@@ -125,9 +125,10 @@ def test_a_scheduler_without_workers_is_reported_and_the_ingest_goes_on_when_one
         assert (len(ingest.result().added), said.empty()) == (1, True)
 
 
-@pytest.mark.parametrize("given", ["jobs", "jobs/tracking.sqlite"])
+@pytest.mark.parametrize("given", ["jobs", "jobs/tracking.sqlite", "link.sqlite"])
 def test_a_database_that_grows_in_its_write_ahead_log_is_updated(logs, house, tmp_path, given):
     path = mlflow_database(logs / "tracking.sqlite", [("a", "loss", 2.5, 1000, 1, 0)])
+    (tmp_path / "link.sqlite").symlink_to(path)
 
     def ingest():
         """In another process, since closing a file drops this one's SQLite locks on it."""

@@ -181,10 +181,10 @@ def everything(folder):
 
 def test_a_newer_format_is_refused_untouched(logs, filled):
     manifest = filled / "current" / "manifest.json"
-    manifest.write_text(manifest.read_text().replace('"format_version": 1', '"format_version": 2'))
+    manifest.write_text(manifest.read_text().replace('"format_version": 2', '"format_version": 3'))
     before = everything(filled)
     for attempt in (lambda: losslake.ingest(logs, filled), lambda: losslake.connect(filled)):
-        with pytest.raises(losslake.WarehouseError, match="format version 2"):
+        with pytest.raises(losslake.WarehouseError, match="format version 3"):
             attempt()
     assert everything(filled) == before
 

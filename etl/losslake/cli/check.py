@@ -7,9 +7,7 @@ from losslake.terminal import plain
 
 
 @click.command(short_help="Verify the warehouse.")
-@click.option(
-    "--repair", is_flag=True, help="Drop the runs in damaged files, so that they can be ingested again."
-)
+@click.option("--repair", is_flag=True, help="Make damaged tables again from the evidence.")
 @warehouse_option
 @click.option("-q", "--quiet", is_flag=True, help="Print only faults.")
 def command(repair: bool, warehouse: str | None, quiet: bool) -> None:
@@ -19,16 +17,20 @@ def command(repair: bool, warehouse: str | None, quiet: bool) -> None:
     Example:
       losslake check
     """
-    from losslake.store.checking import check
+    from losslake.pipeline.checking import RESTORE, check
 
     faults = check(warehouse)
     for fault in faults:
         click.echo(plain(fault.what) + ("" if repair else f"\n  {fault.remedy}"))
     if faults and repair:
+        needs_logs = any(fault.remedy == RESTORE for fault in faults)
         faults = check(warehouse, repair=True, on_wait=say)
-        click.echo(
-            "Damaged files and the runs stored with them are set aside in damaged/. Ingest their logs again."
-        )
+        for fault in faults:
+            click.echo(plain(f"Still so: {fault.what}") + f"\n  {fault.remedy}")
+        if needs_logs:
+            click.echo(
+                "Some runs had no sound evidence. Their files are in damaged/; ingest their logs again."
+            )
     if faults:
         raise SystemExit(1)
     if not quiet:

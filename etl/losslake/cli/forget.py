@@ -14,8 +14,8 @@ from losslake.terminal import plain
 @click.option("-n", "--dry-run", is_flag=True, help="Only show what would be removed.")
 @warehouse_option
 def command(runs: tuple[str, ...], yes: bool, dry_run: bool, warehouse: str | None) -> None:
-    """Remove runs, given by id, name or name pattern, after showing them. Their logs are not touched, and
-    are not read again unless they change.
+    """Remove runs, given by id, name or name pattern, with the text kept of them, after showing them. Their
+    logs are not touched, and are not read again unless they change.
 
     \b
     Examples:
@@ -23,7 +23,7 @@ def command(runs: tuple[str, ...], yes: bool, dry_run: bool, warehouse: str | No
       losslake forget 3f2a9c01be77 --yes
     """
     from losslake.discover.listing import has_gone
-    from losslake.store.forgetting import forget
+    from losslake.pipeline.forgetting import forget
 
     chosen = forget(runs, warehouse, dry_run=True)
     for run in chosen:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from losslake.cli.options import config_option, say, warehouse_option
+from losslake.cli.options import config_option, say, scheduler_option, warehouse_option, workers_option
 from losslake.terminal import plain
 
 if TYPE_CHECKING:
@@ -50,10 +50,8 @@ def _storage_options(ctx: click.Context, param: click.Parameter, pairs: tuple[st
     help="Between looks. [default: 30]",
 )
 @click.option("--force", is_flag=True, help="Read unchanged and forgotten files too.")
-@click.option(
-    "--workers", metavar="N", type=click.IntRange(1), help="Processes. [default: one a core, up to 16]"
-)
-@click.option("--scheduler", metavar="ADDRESS", help="Read on this Dask cluster.")
+@workers_option
+@scheduler_option
 @click.option(
     "--storage-option",
     "storage_options",

@@ -1,8 +1,14 @@
 """Options that several commands share."""
 
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
 import click
 
 from losslake.terminal import plain
+
+if TYPE_CHECKING:
+    from losslake.pipeline.summary import IngestedRun
 
 warehouse_option = click.option(
     "-w",
@@ -24,6 +30,10 @@ config_option = click.option(
     type=click.Path(exists=True, dir_okay=False),
     help="A losslake.toml, besides those among or above the logs and in the working folder.",
 )
+workers_option = click.option(
+    "--workers", metavar="N", type=click.IntRange(1), help="Processes. [default: one a core, up to 16]"
+)
+scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Read on this Dask cluster.")
 format_option = click.option(
     "-f",
     "--format",
@@ -33,6 +43,11 @@ format_option = click.option(
     show_default=True,
     help="How to print the rows.",
 )
+
+
+def print_runs(runs: Iterable["IngestedRun"]) -> None:
+    for run in runs:
+        click.echo(plain(f"{run.run_id}  {run.name}  ({run.points:,} points)"))
 
 
 def say(message: str) -> None:

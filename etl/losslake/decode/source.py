@@ -1,10 +1,11 @@
 """One file, as formats see it."""
 
+import codecs
 import io
 import posixpath
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import BinaryIO
 
 from losslake import limits
@@ -52,6 +53,8 @@ class Source:
         """Whether a compressed stream was found to stop early."""
         self.declared: frozenset[str] = frozenset()
         """The names that `losslake.toml` declares as measures. Records that have one are a log's."""
+        self.is_by_line = False
+        """Whether it is known to be a log that is read by line, which may have any length."""
         self._opener = opener
 
     @classmethod
@@ -98,10 +101,39 @@ class Source:
         return b"" if self.is_binary else unwrap(self.head, is_head=True, encoding=self.encoding).data
 
     @cached_property
+    def is_long(self) -> bool:
+        """Whether it is past the limit for one document, once it is decompressed."""
+        if self.codec is None or self.size * limits.EXPANSION <= limits.DOCUMENT_BYTES:
+            return self.size > limits.DOCUMENT_BYTES
+        with self.open() as stream:
+            return sum(map(len, iter(partial(stream.read, limits.MIB), b""))) > limits.DOCUMENT_BYTES
+
+    def pieces(self) -> Iterator[bytes]:
+        """Its decompressed bytes, in whole lines up to the last piece.
+
+        Only text with wide characters is converted, so that a wrong guess at an encoding loses nothing.
+        """
+        is_wide = b"\0" in self.head and self.encoding.startswith(("utf-16", "utf-32"))
+        decoder = codecs.getincrementaldecoder(self.encoding)("replace") if is_wide else None
+        count, data = limits.PIECE_BYTES if self.codec else min(self.size + 1, limits.PIECE_BYTES), b""
+        with self.open() as stream:
+            while more := stream.read(count):
+                data += decoder.decode(more).encode() if decoder else more
+                # A carriage return ends a line too, unless a line feed or another one may follow it.
+                end = data.rfind(b"\n") + 1
+                end = max(end, end + data[end:].rstrip(b"\r").rfind(b"\r") + 1)
+                end = len(data) if len(data) - end > limits.LINE_BYTES else end
+                if end and len(more) == count:
+                    yield data[:end]
+                    data, count = data[end:], limits.PIECE_BYTES
+        yield data
+
+    @cached_property
     def text(self) -> Text:
         """The whole file as clean lines."""
         with self.open() as stream:
-            data = stream.read() if self.size < limits.MIB and not self.codec else _read_document(stream)
+            is_bounded = self.is_by_line or (self.size < limits.MIB and not self.codec)
+            data = stream.read() if is_bounded else _read_document(stream)
         return unwrap(data, encoding=self.encoding)
 
     @property

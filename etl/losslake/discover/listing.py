@@ -3,11 +3,12 @@
 import os
 import posixpath
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from losslake.config import FILE_NAME, MARKER
+from losslake.discover.folders import home
 
 # Folders of code and caches, which are large and hold no runs. A folder named outright is still read.
 IGNORED = {".git", ".hg", ".svn", "__pycache__", "node_modules", "site-packages", ".ipynb_checkpoints"}
@@ -52,6 +53,35 @@ class Listing:
             alike = [root.rpartition("://")[2] for root in self.roots if root.rpartition("://")[0] == scheme]
             self._common[scheme] = scheme + mark + posixpath.commonpath(alike)
         return self._common[scheme]
+
+
+def respell(listing: Listing, known: Collection[str]) -> None:
+    """Give the files of a run folder that is `known` by another path, as through a link, that other path."""
+    new = {home(path) for path in listing.entries if path not in known and not is_url(path)}
+    old = {home(path) for path in known if not is_url(path)} if new else set()
+    if not (old and new - old):
+        return
+    spellings = {_identity(folder): folder for folder in sorted(old, reverse=True)}
+    moves = {
+        folder: spellings[key] for folder in new - old if (key := _identity(folder)) and key in spellings
+    }
+
+    def moved(path: str) -> str:
+        folder = home(path)
+        return moves[folder] + path.removeprefix(folder) if folder in moves else path
+
+    if moves:
+        entries = [entry._replace(path=moved(entry.path)) for entry in listing.entries.values()]
+        listing.entries, listing.named = {each.path: each for each in entries}, set(map(moved, listing.named))
+        listing.configs = [entry._replace(path=moved(entry.path)) for entry in listing.configs]
+
+
+def _identity(folder: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(folder)
+    except OSError:
+        return None
+    return (status.st_dev, status.st_ino) if status.st_ino else None
 
 
 def is_url(path: str) -> bool:

@@ -181,4 +181,4 @@ class Format:
     precision: int
     """Where logs record one training, the highest stands: 90 a trainer's state, 50 float32, 10 print."""
     by_line: bool = False
-    """Whether the file's head plus any run of its lines is a valid log, so a huge one can go in pieces."""
+    """Whether the file's head plus any run of its lines is a valid log. Such a file may have any length."""

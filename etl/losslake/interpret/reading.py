@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ from losslake.interpret.tracks import settle_tracks
 
 Options = Mapping[str, Any]
 """The keys of `losslake.toml` that say how to read a file."""
+
+_TRIED_PIECES = (0, 1, 3, 7, 15)
 
 
 class Read(NamedTuple):
@@ -50,6 +53,9 @@ def _read(source: Source, options: Options | None) -> Read:
     forced = forced_format(options or {})
     claims = [(forced, Match(CERTAIN, "losslake.toml says so"))] if forced else registry.matches(source)
     for candidate, match in claims:
+        if candidate.by_line and not source.is_by_line and source.is_long:
+            _require_log(source, options)
+        source.is_by_line = candidate.by_line
         extracted = list(candidate.read(source))
         if logs := settle(extracted, source.path, options):
             return Read(candidate, match, logs, extracted)
@@ -60,6 +66,19 @@ def _read(source: Source, options: Options | None) -> Read:
     raise NotALogError(
         "it is binary, in no known format" if source.is_binary else "it holds no training metrics"
     )
+
+
+def _require_log(source: Source, options: Options | None) -> None:
+    """A few pieces of a long file are tried by themselves, so that a data set is not read to its end."""
+    refusals = []
+    for at, piece in enumerate(islice(source.pieces(), max(_TRIED_PIECES) + 1)):
+        if at in _TRIED_PIECES:
+            try:
+                _read(Source.of_bytes(source.path, piece), options)
+                return
+            except (NotALogError, LogError) as error:
+                refusals.append(error)
+    raise refusals[0]
 
 
 @np.errstate(all="ignore")  # NaN and infinity are ordinary values here

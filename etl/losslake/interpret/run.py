@@ -49,7 +49,7 @@ class Curve:
         values: Floats | None = getattr(self, name)
         return np.full(len(self), np.nan) if values is None else values
 
-    def take(self, rows: Ints | Mask) -> "Curve":
+    def take(self, rows: Ints | Mask | slice) -> "Curve":
         columns = ("step", "value", "file_id", "position", *AXES)
         taken = {name: array[rows] for name in columns if (array := getattr(self, name)) is not None}
         return replace(self, **taken)

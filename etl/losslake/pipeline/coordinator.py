@@ -1,15 +1,17 @@
 """Ingest: list, plan, have workers read, and commit, in waves so that a long job keeps what it has done."""
 
+import math
 import os
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
-from losslake.discover.listing import Listing, find
-from losslake.errors import UsageError
+from losslake.config import Config
+from losslake.discover.listing import Listing, find, respell
 from losslake.limits import MIB
 from losslake.pipeline import links, settings
+from losslake.pipeline.migration import upgraded
 from losslake.pipeline.plan import Planner, batches
 from losslake.pipeline.summary import FileNote, IngestedRun, IngestReport
 from losslake.pipeline.work import Job, Outcome, Unit, code_version
@@ -17,8 +19,9 @@ from losslake.pipeline.workers import Workers, workers_for
 from losslake.store.catalog import Catalog
 from losslake.store.layout import PathLike, StoredFile, warehouse_path
 from losslake.store.rows import FileRow
-from losslake.store.shard import Removal
-from losslake.store.transaction import Writer, writing
+from losslake.store.shard import EMPTY, Removal
+from losslake.store.snapshot import Snapshot
+from losslake.store.transaction import Writer
 
 FIRST_WAVE_BYTES = 256 * MIB
 """Per worker. Later waves are sized from the pace of the one before."""
@@ -49,14 +52,13 @@ def ingest(
     given = [
         os.path.expanduser(each) for each in ([paths] if isinstance(paths, str | os.PathLike) else paths)
     ]
-    if workers is not None and workers < 1:
-        raise UsageError("workers must be 1 or more")
     on_wait = on_wait or _log
-    with writing(root, on_wait) as writer, workers_for(workers, scheduler, on_wait) as pool:
-        listing = find(given, options)
-        declared = settings.gather(listing, config, writer.manifest.configs, options)
+    with workers_for(workers, scheduler, on_wait) as pool, upgraded(root, on_wait) as writer:
+        listing, catalog = find(given, options), Catalog(writer.folder, writer.manifest)
+        respell(listing, catalog.by_path)
+        declared = settings.gather(listing, config, writer, options)
         job = Job(writer.staging, writer.folder, declared, code_version(), options, force)
-        report = _Ingest(writer, pool, listing, job, on_progress).run()
+        report = _Ingest(writer, pool, listing, job, on_progress).run(catalog)
     report.seconds = time.monotonic() - began
     return report
 
@@ -76,6 +78,52 @@ def watch(
         time.sleep(interval)
 
 
+def rebuild(
+    warehouse: PathLike | None = None,
+    *,
+    config: PathLike | None = None,
+    workers: int | None = None,
+    scheduler: Any = None,
+    on_progress: Progress = lambda done, total: None,
+    on_wait: Callable[[str], None] | None = None,
+) -> IngestReport:
+    """Make every table again from the evidence and `losslake.toml`. No log is opened, and none need exist.
+
+    The arguments are as for `ingest`. The report's `unchanged` counts runs.
+    """
+    began, snapshot, on_wait = time.monotonic(), Snapshot(warehouse), on_wait or _log
+    snapshot.close()
+    with workers_for(workers, scheduler, on_wait) as pool, upgraded(snapshot.root, on_wait) as writer:
+        paths = Catalog(writer.folder, writer.manifest).by_path
+        declared = settings.gather(Listing(), config, writer, {})
+        report = remake(writer, declared, paths, pool=pool, on_progress=on_progress)
+        runs = sum(file.rows for file in writer.manifest.files if file.table == "runs")
+    report.unchanged = runs - len(report.added) - len(report.updated)
+    report.seconds = time.monotonic() - began
+    return report
+
+
+def remake(
+    writer: Writer,
+    config: Config,
+    paths: Collection[str],
+    *,
+    to_forget: Collection[str] = (),
+    damaged: Collection[str] = (),
+    pool: Workers | None = None,
+    on_progress: Progress = lambda done, total: None,
+) -> IngestReport:
+    """From the evidence alone, make again the runs of these files and those whose declaration has changed.
+
+    The `damaged` shards are replaced without their tables being read.
+    """
+    job = Job(
+        writer.staging, writer.folder, config, code_version(), sees_disk=False, to_forget=set(to_forget)
+    )
+    catalog = Catalog(writer.folder, writer.manifest, damaged)
+    return _Ingest(writer, pool or Workers(None), Listing(), job, on_progress).run(catalog, paths, damaged)
+
+
 def _log(message: str) -> None:
     import logging
 
@@ -92,33 +140,35 @@ class _Ingest:
         self._files: dict[str, list[FileRow]] = {}
         self._warnings = 0
 
-    def run(self) -> IngestReport:
+    def run(
+        self, catalog: Catalog, wanted: Collection[str] = (), damaged: Collection[str] = ()
+    ) -> IngestReport:
         done: set[str] = set()
-        budget = float(FIRST_WAVE_BYTES * self.pool.count)
-        earlier: dict[str, list[FileRow]] | None = None
+        budget = math.inf if damaged or self.job.to_forget else FIRST_WAVE_BYTES * self.pool.count
+        earlier = catalog.by_path
         while True:
             began = time.monotonic()
-            self.job.snapshot = self.writer.folder
-            planner = Planner(self.listing, Catalog(self.writer.folder, self.writer.manifest), self.job)
-            earlier = planner.catalog.by_path if earlier is None else earlier
+            self.job.snapshot, self.job.time = self.writer.folder, self.writer.manifest.number + 1
+            planner = Planner(self.listing, catalog, self.job)
             self.job.forgotten = {} if self.job.is_forced else planner.catalog.forgotten()
-            units = planner.units(done)
+            units = planner.units(done, wanted)
             planning = time.monotonic() - began
             self._all_weight = self._done_weight + sum(unit.weight for unit in units)
             wave = _first(units, budget)
-            if (
-                wave
-                or self.writer.manifest.configs != self.job.config.texts
-                or not self.writer.manifest.files
-            ):
-                done |= self._commit_wave(planner, wave, is_last=len(wave) == len(units))
+            is_declared = self.writer.manifest.configs == settings.to_remember(self.job.config)
+            if wave or damaged or not is_declared or not self.writer.manifest.files:
+                done |= self._commit_wave(planner, wave, len(wave) == len(units), damaged)
             if len(wave) == len(units):
                 return self._report(earlier)
+            catalog = Catalog(self.writer.folder, self.writer.manifest)
             budget *= min(max(WAVE_SECONDS, 10 * planning) / (time.monotonic() - began), 8)
 
-    def _commit_wave(self, planner: Planner, wave: list[Unit], is_last: bool) -> set[str]:
+    def _commit_wave(
+        self, planner: Planner, wave: list[Unit], is_last: bool, damaged: Collection[str]
+    ) -> set[str]:
         written: list[StoredFile] = []
         removals: dict[str, Removal] = defaultdict(Removal)
+        removals |= {shard: Removal(is_whole=True) for shard in damaged if shard != EMPTY}
         done = self._process(wave, written) if wave else []
         while done and (groups := links.linked(planner, done)):
             joint = _disjoint(
@@ -127,7 +177,7 @@ class _Ingest:
             covered = set[str]().union(*(unit.paths for unit in joint))
             for unit, outcome in done:
                 if not covered.isdisjoint(unit.paths):
-                    removals[outcome.shard].run_ids |= {row.run_id for row in outcome.files if row.run_id}
+                    removals[outcome.shard].run_ids |= {run.row.run_id for run in outcome.runs}
                     removals[outcome.shard].paths |= unit.paths
             self._all_weight += sum(unit.weight for unit in joint)
             done = [each for each in done if covered.isdisjoint(each[0].paths)] + self._process(
@@ -135,11 +185,11 @@ class _Ingest:
             )
         for unit, outcome in done:
             for row in unit.known:
-                removal = removals[planner.catalog.shard_of[row]]
-                removal.paths.add(row.path)
-                removal.run_ids.update([row.run_id] if row.run_id else [])
+                removals[planner.catalog.shard_of[row]].paths.add(row.path)
+            for prior in unit.priors:
+                removals[prior.shard].run_ids.add(prior.run_id)
             self._note(unit, outcome)
-        texts = self.job.config.texts
+        texts = settings.to_remember(self.job.config)
         self.writer.commit(written, removals, texts if is_last else self.writer.manifest.configs | texts)
         return set[str]().union(*(unit.paths for unit, _ in done))
 
@@ -185,11 +235,17 @@ class _Ingest:
                 report.skipped.append(FileNote(path, reason))
             elif path not in self._files or self.job.is_unchanged(entry, earlier.get(path, [])):
                 report.unchanged += 1
+        report.failed += [
+            FileNote(path, row.reason or "")
+            for path, rows in self._files.items()
+            for row in rows
+            if row.outcome == "failed" and not self.job.sees_disk
+        ]
         report.failed.sort()
         report.skipped.sort()
         paths = [*self.listing.entries, *earlier] if self.job.config.rules else []
         for rule in self.job.config.rules:
-            if not any(map(rule.paths.match, paths)):
+            if not rule.ids and not any(map(rule.paths.match, paths)):
                 report.notes.append(f"{rule.where}: its path matches no file")
         return report
 

@@ -3,17 +3,20 @@
 A link only has its units read again together. Whether they are one run is decided there.
 """
 
+import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import closing, suppress
 
 import numpy as np
 
 from losslake.discover.folders import home
 from losslake.discover.listing import is_url
+from losslake.pipeline.opening import Opened
 from losslake.pipeline.plan import Planner
 from losslake.pipeline.work import Found, Outcome, Unit
 from losslake.runs.agreement import same_values
-from losslake.store.catalog import RunRow
+from losslake.store.rows import RunRow
 
 _MOST_EARLIER = 16
 """Past this many runs that a late log could continue, none is tried."""
@@ -30,7 +33,7 @@ def linked(planner: Planner, done: list[tuple[Unit, Outcome]]) -> list[tuple[set
 
     def find(node: Node) -> Node:
         while parents.setdefault(node, node) != node:
-            node = parents[node] = parents[parents[node]]
+            parents[node] = node = parents[parents[node]]
         return node
 
     for left, right in _Search(planner, done).pairs():
@@ -60,6 +63,7 @@ class _Search:
         yield from self._same_id()
         yield from self._copies()
         yield from self._moves()
+        yield from self._late_moves()
         yield from self._neighbours()
         yield from self._trackers()
 
@@ -71,7 +75,14 @@ class _Search:
 
     def _copies(self) -> Iterator[tuple[Node, Node]]:
         holders: dict[str | None, set[Node]] = defaultdict(set)
-        wanted = {run.fingerprint for _, run in self._fresh if run.change == "added" and run.fingerprint}
+        wanted = {run.fingerprint for _, run in self._fresh if run.change != "unchanged" and run.fingerprint}
+        late = [self._done[at][1] for at, run in self._fresh if run.change == "added" and run.starts_late]
+        wanted |= {
+            row.fingerprint
+            for each in late
+            for row in each.files
+            if row.fingerprint and row.outcome == "read"
+        }
         for row in self._planner.catalog.shard_of:
             if row.fingerprint in wanted and row.run_id and row.outcome != "forgotten":
                 holders[row.fingerprint].add(self._node(row.run_id))
@@ -83,20 +94,42 @@ class _Search:
             yield from ((first, other) for other in others)
 
     def _moves(self) -> Iterator[tuple[Node, Node]]:
-        """A new run that opens like a stored one whose files have gone or changed."""
+        """A run that opens like a stored one whose files have gone or changed, or that has just passed it."""
         by_opening = defaultdict(list)
         for node, stored in self._stored:
             by_opening[str(stored.opening[:2])].append((node, stored))
         for at, run in self._fresh:
-            opening = run.row.opening
-            for node, stored in by_opening.get(str(opening[:2]), ()) if run.change == "added" else ():
+            opening, prior = run.row.opening, self._planner.catalog.runs.get(run.row.run_id)
+            alike = by_opening.get(str(opening[:2]), []) if run.change != "unchanged" else []
+            for node, stored in alike:
                 count = min(len(opening), len(stored.opening))
+                has_passed = (prior.points if prior else 0) < stored.points <= run.row.points
                 if str(opening[:count]) == str(stored.opening[:count]) and (
-                    isinstance(node, int) or self._has_gone(stored)
+                    (has_passed and len(alike) <= _MOST_EARLIER)
+                    or (prior is None and (isinstance(node, int) or self._has_gone(stored)))
                 ):
                     yield at, node
 
+    def _late_moves(self) -> Iterator[tuple[Node, Node]]:
+        """A new run that begins mid-way, in a file that begins with the bytes of a stored one of its name."""
+        late = [at for at, run in self._fresh if run.change == "added" and run.starts_late]
+        by_name = defaultdict(list)
+        for row in self._planner.catalog.shard_of if late else ():
+            if row.run_id and row.fingerprint and row.outcome in ("read", "kept"):
+                by_name[posixpath.basename(row.path)].append(row)
+        for at in set(late):
+            unit, outcome = self._done[at]
+            logs = {row.path for row in outcome.files if row.outcome == "read" and not is_url(row.path)}
+            for entry in (each for each in unit.entries if each.path in logs):
+                rows = by_name.get(posixpath.basename(entry.path), [])
+                if rows := [row for row in rows if row.path not in logs and row.size <= entry.size]:
+                    with suppress(OSError), closing(Opened(entry, {}, {row.size for row in rows})) as opened:
+                        same = [row for row in rows if opened.fingerprint(row.size) == row.fingerprint]
+                        yield from ((at, self._node(row.run_id or "")) for row in same)
+
     def _has_gone(self, run: RunRow) -> bool:
+        if not self._planner.job.sees_disk:
+            return False
         roots = tuple(f"{root}/" for root in self._planner.listing.roots)
         return all(
             row.outcome == "kept"

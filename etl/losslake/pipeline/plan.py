@@ -9,8 +9,9 @@ from losslake.discover import folders
 from losslake.discover.listing import Entry, Listing, is_url, look_up
 from losslake.limits import MIB
 from losslake.pipeline.work import Job, Unit, weight
-from losslake.runs.declare import declaration
+from losslake.runs.declare import declaration, split_from
 from losslake.store.catalog import Catalog
+from losslake.store.layout import EVIDENCE
 
 _CROWD_PARTS, _CROWD_BYTES = 16, 16 * MIB
 _LEAST_BATCH, _MOST_BATCH = 2 * MIB, 32 * MIB
@@ -23,15 +24,15 @@ class Planner:
         self.listing, self.catalog, self.job = listing, catalog, job
         self._groups: dict[str, dict[str, list[str]]] = {}
 
-    def units(self, done: set[str]) -> list[Unit]:
-        """For files that changed and runs whose declaration did, apart from the paths already `done`."""
+    def units(self, done: set[str], wanted: Iterable[str] = ()) -> list[Unit]:
+        """For the paths `wanted`, files that changed and runs whose rules did, less the paths `done`."""
         known = self.catalog.by_path
         seeds = [
             path
             for path, entry in self.listing.entries.items()
             if path not in done and not self.job.is_unchanged(entry, known.get(path, []))
         ]
-        seeds += [path for path in self._redeclared() if path not in done]
+        seeds += [path for path in (*wanted, *self._outdated(), *self._redeclared()) if path not in done]
         units, planned = [], set[str]()
         for path in sorted(seeds):
             if path not in planned:
@@ -39,11 +40,37 @@ class Planner:
                 planned |= units[-1].paths
         return units
 
+    def _outdated(self) -> Iterator[str]:
+        """Files whose evidence was read by other rules, or under other options, whether or not they exist."""
+        job, usual = self.job, self.job.reader_and_rules(self.job.reader(""))
+        for row in self.catalog.shard_of if job.sees_disk else ():
+            is_read = row.fingerprint and row.outcome != "forgotten"
+            if is_read and row.reader != (
+                job.reader_and_rules(job.reader(row.path)) if job.config.rules else usual
+            ):
+                yield row.path
+
+    @cached_property
+    def _related(self) -> dict[str, list[str]]:
+        """The stored runs that have to be made together with each: by a fork, a merge or a split."""
+        related = defaultdict(list)
+        groups: dict[str, list[str]] = defaultdict(list)
+        for run in self.catalog.runs.values():
+            if run.parent_run_id:
+                groups[run.run_id] += [run.run_id, run.parent_run_id]
+            for each in split_from(run.declared):
+                groups[f"split {each}"].append(run.run_id)
+        for first, *others in (*groups.values(), *self.job.config.merges):
+            for other in others:
+                related[first].append(other)
+                related[other].append(first)
+        return related
+
     def _redeclared(self) -> Iterator[str]:
         if self.job.config.texts or self.catalog.has_configs:
             for run in self.catalog.runs.values():
                 paths = [row.path for row in self.catalog.by_run[run.run_id]]
-                if declaration(run.declared) != self.job.config.for_run([run.path, *paths]):
+                if declaration(run.declared) != self.job.config.for_run(run.run_id, [run.path, *paths]):
                     yield paths[0]
 
     def unit(self, seeds: Iterable[str]) -> Unit:
@@ -54,25 +81,36 @@ class Planner:
                 continue
             for path in self._neighbours(seed):
                 paths.add(path)
-                for row in self.catalog.by_path.get(path, ()):
-                    if row.run_id and row.run_id not in run_ids and row.outcome != "forgotten":
-                        run_ids.add(row.run_id)
-                        waiting += [each.path for each in self.catalog.by_run[row.run_id]]
+                ids = [row.run_id for row in self.catalog.by_path.get(path, ()) if row.outcome != "forgotten"]
+                while ids:
+                    if (run_id := ids.pop()) and run_id not in run_ids:
+                        run_ids.add(run_id)
+                        ids += self._related.get(run_id, ())
+                        rows = self.catalog.by_run.get(run_id, ())
+                        waiting += [row.path for row in rows if row.outcome != "forgotten"]
         ordered = sorted(paths)
         entries = [entry for path in ordered if (entry := self.present(path))]
         listed = next((path for path in ordered if path in self.listing.entries), None)
-        priors = [self.catalog.runs[run_id] for run_id in run_ids]
+        known = [row for path in ordered for row in self.catalog.by_path.get(path, ())]
+        shards = sorted({self.catalog.shard_of[row] for row in known})
         return Unit(
             self.listing.root_of(listed) if listed else posixpath.dirname(self.home(ordered[0])),
             entries,
-            [row for path in ordered for row in self.catalog.by_path.get(path, ())],
-            priors,
-            {prior.shard: self.catalog.shards[prior.shard] for prior in priors},
+            known,
+            [self.catalog.runs[run_id] for run_id in sorted(run_ids) if run_id in self.catalog.runs],
+            [file for shard in shards for file in self.catalog.shards[shard] if file.table == EVIDENCE],
+            {
+                entry.path
+                for entry in entries
+                if not self.job.is_unchanged(entry, self.catalog.by_path.get(entry.path, []))
+            },
             {path for path in ordered if self._is_under_events(path)},
         )
 
     def present(self, path: str) -> Entry | None:
         """A stored local path counts even if it is outside the folders given this time."""
+        if not self.job.sees_disk:
+            return None
         return self.listing.entries.get(path) or (None if is_url(path) else look_up(path))
 
     @cached_property
@@ -112,11 +150,15 @@ class Planner:
         parts = defaultdict(list)
         for path in paths:
             parts[folders.part(path)].append(path)
-        loose = [
-            self.listing.entries.get(path) for name, members in parts.items() if name for path in members
-        ]
-        is_crowded = len(parts) > _CROWD_PARTS or sum(weight(each) for each in loose if each) > _CROWD_BYTES
+        loose = sum(self._weight(path) for name, members in parts.items() if name for path in members)
+        is_crowded = len(parts) > _CROWD_PARTS or loose > _CROWD_BYTES
         return parts if is_crowded else {"": paths}
+
+    def _weight(self, path: str) -> int:
+        """A stored file counts too, so that a purge does not change which files are read together."""
+        return weight(
+            self.listing.entries.get(path) or Entry(path, self.catalog.by_path[path][0].size, "", path)
+        )
 
     def is_crowded(self, path: str) -> bool:
         return len(self._groups.get(self.home(path), ())) > 1

@@ -1,66 +1,64 @@
-"""Read one file into logs. Whatever goes wrong with it costs that file only."""
+"""Read one version of a file, from the file or from the evidence. What goes wrong costs that file only."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field, replace
 
 from losslake.decode import Source
-from losslake.discover.listing import Entry
 from losslake.errors import LogError, LosslakeError, NotALogError
-from losslake.formats import registry
-from losslake.formats.model import CERTAIN, Match, Problem
-from losslake.interpret.reading import Options, forced_format, read
-from losslake.interpret.timeline import Part, has_points
+from losslake.formats.model import Log, Problem
+from losslake.interpret.reading import Options, Read, read, settle
+from losslake.interpret.timeline import has_points
 from losslake.masking import mask_text
-from losslake.pipeline import pieces
+from losslake.pipeline import keeping
 from losslake.pipeline.opening import Opened
-from losslake.runs.identity import file_id
-from losslake.store.rows import FileRow
+from losslake.store.chunks import Chunks
+from losslake.store.evidence import Version
 
 
-@dataclass
+@dataclass(eq=False)
 class Reading:
-    entry: Entry
+    """What a version comes to under the present rules."""
+
+    version: Version
     outcome: str = "skipped"
     """As in `files.outcome`, or `gone`."""
-    reason: str | None = None
     format: str | None = None
-    fingerprint: str | None = None
-    extends: set[str] = field(default_factory=set)
-    """The fingerprints of earlier versions that it begins with, its own included."""
-    parts: list[Part] = field(default_factory=list)
-    huge: list[pieces.HugeRun] = field(default_factory=list)
+    reason: str | None = None
+    precision: int = 0
+    logs: list[Log] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
-    file_id: int = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.file_id = file_id(self.entry.path)
+    extends: set[str] = field(default_factory=set)
+    """The fingerprints of other versions whose bytes the file begins with, its own included."""
+    file_id: int = 0
 
     def fail(self, cause: str, position: int | None = None) -> None:
-        self.outcome, self.parts, self.huge, self.extends = "failed", [], [], set()
+        self.outcome, self.logs = "failed", []
         self.reason = mask_text(cause if position is None else f"at line or record {position:,}: {cause}")
-        self.problems = [Problem("error", cause, position)]
+        self.problems = [Problem("error", mask_text(cause), position)]
 
-    def row(self, run_id: str | None, reader: str) -> FileRow:
-        path, size, stamp, *_ = self.entry
-        return FileRow(
-            self.file_id,
-            path,
-            run_id,
-            self.format,
-            size,
-            stamp,
-            self.fingerprint,
-            self.outcome,
-            self.reason,
-            reader,
-        )
+    def take(self, found: Read, notes: Iterable[tuple[int | None, str]]) -> None:
+        self.outcome = "read" if any(map(has_points, found.logs)) else "settings"
+        self.format, self.reason = found.format.name, found.match.reason
+        self.precision, self.logs = found.format.precision, found.logs
+        self.problems = [Problem("warning", message, position) for position, message in notes]
+
+    def note_on_version(self) -> "Reading":
+        version = self.version
+        version.format, version.outcome, version.reason = self.format, self.outcome, self.reason
+        version.problems = list(self.problems)
+        return self
 
 
 def fault(error: Exception) -> str:
     return f"a fault in losslake stopped its reading; please report it: {error!r}"
+
+
+def failed(version: Version, cause: str) -> Reading:
+    """Without a stamp, the file is tried again at the next ingest."""
+    reading = Reading(replace(version, stamp=""))
+    reading.fail(cause)
+    return reading.note_on_version()
 
 
 @contextmanager
@@ -69,6 +67,12 @@ def contained(readings: Iterable[Reading]) -> Iterator[None]:
     position, may_pass = None, False
     try:
         yield
+        return
+    except NotALogError as error:
+        for reading in readings:
+            reading.outcome, reading.format, reading.logs = "skipped", None, []
+            reading.reason = mask_text(str(error))
+            reading.problems = [Problem("warning", mask_text(error.doubt))] if error.doubt else []
         return
     except LogError as error:
         cause, position = str(error), error.position
@@ -84,51 +88,71 @@ def contained(readings: Iterable[Reading]) -> Iterator[None]:
     for reading in readings:
         reading.fail(cause, position)
         if may_pass:
-            reading.entry = reading.entry._replace(stamp="")
+            reading.version.stamp = ""
 
 
 def read_file(
-    entry: Entry,
-    options: Options,
-    storage_options: dict[str, Any],
-    *,
-    earlier_sizes: Iterable[int] = (),
-    under_events: bool = False,
-    scratch: Path | None = None,
-    opened: Opened | None = None,
+    version: Version, opened: Opened, options: Options, chunks: Chunks, sizes: Iterable[int]
 ) -> Reading:
-    reading, sizes = Reading(entry), list(earlier_sizes)
+    """Read a file and keep its evidence in `version`. `sizes` are those of versions that it may extend."""
+    reading, is_changed = Reading(version), False
+    version.size, version.stamp = opened.entry.size, opened.entry.stamp
+    with closing(opened), contained([reading]):
+        source = Source(version.path, version.size, opened.stream, under_events=version.under_events)
+        found = None
+        with contained([reading]):
+            found = read(source, options)
+            reading.take(found, source.notes)
+        if found and not ("pattern" in options or any(log.printed for log in found.extracted)):
+            is_changed = keeping.keep_records(version, found.extracted, found.format.precision, chunks)
+        elif found or (version.stamp and _may_be_log(reading, source, options)):
+            is_changed = keeping.keep_text(version, source, reading.logs, chunks)
+            is_changed = is_changed or (version.form == "outputs" and bool(options))
+        if version.form:
+            version.fingerprint = opened.fingerprint(version.size)
+            reading.extends = {each for size in (*sizes, version.size) if (each := opened.fingerprint(size))}
+            reading.note_on_version()
+            if version.form != "records":  # the text gives the other notes again
+                version.problems = [Problem("warning", source.notes[-1][1])] if source.is_cut else []
+    if version.fingerprint is None:
+        version.form, version.blobs = None, []
+        return reading.note_on_version()
+    return (
+        replace(read_evidence(version, options, chunks), extends=reading.extends) if is_changed else reading
+    )
+
+
+def _may_be_log(reading: Reading, source: Source, options: Options) -> bool:
+    """Of a file that gave nothing. One that is past a limit is not kept."""
+    with suppress(LogError):
+        if reading.outcome == "failed":
+            is_forced = not options.keys().isdisjoint(("pattern", "format"))
+            return is_forced and not source.is_binary and (source.is_long or bool(source.text.data))
+        return bool(reading.problems) or keeping.may_be_log(source)
+    return False
+
+
+def read_evidence(version: Version, options: Options, chunks: Chunks) -> Reading:
+    """The same as reading the file gave, as long as the rules are the same."""
+    reading = Reading(version, version.outcome, version.format, version.reason)
+    reading.problems = [Problem(*each) for each in version.problems]
     with contained([reading]):
-        try:
-            opened = opened or Opened(entry, storage_options, sizes)
-            reading.entry = entry = opened.entry
-            source = Source(entry.path, entry.size, opened.stream, under_events=under_events)
-            _read(reading, source, options, scratch)
-            reading.fingerprint = opened.fingerprint(entry.size)
-            earlier = [opened.fingerprint(size) for size in sizes]
-            reading.extends = {each for each in (reading.fingerprint, *earlier) if each}
-        except (FileNotFoundError, NotADirectoryError):
-            reading.outcome, reading.parts, reading.huge = "gone", [], []
-        except NotALogError as error:
-            reading.reason = mask_text(str(error))
-            reading.problems = [Problem("warning", error.doubt)] if error.doubt else []
-        finally:
-            if opened:
-                opened.close()
+        if version.form == "records":
+            reading.precision, extracted = keeping.records_of(version, chunks)
+            reading.logs = settle(extracted, version.path, options)
+            if not reading.logs:
+                raise NotALogError("it holds no training metrics")
+            reading.outcome = "read" if any(map(has_points, reading.logs)) else "settings"
+            if "pattern" in options or options.get("format", version.format) != version.format:
+                message = (
+                    f"losslake.toml has it read another way, but only its {version.format} columns are kept"
+                )
+                reading.problems.append(Problem("warning", message))
+        elif version.form in ("text", "outputs"):
+            source, notes = keeping.source_of(version, options, chunks), reading.problems
+            found = read(source, options)
+            reading.take(found, source.notes)
+            reading.problems += notes
+            if version.form == "outputs" and reading.format == version.format:
+                reading.reason = version.reason
     return reading
-
-
-def _read(reading: Reading, source: Source, options: Options, scratch: Path | None) -> None:
-    if pieces.may_be_huge(source):
-        forced = forced_format(options)
-        claims = [(forced, Match(CERTAIN, "losslake.toml says so"))] if forced else registry.matches(source)
-        best = next(iter(claims), None)
-        if best and best[0].by_line and pieces.is_huge(source):
-            chosen, match, reading.huge = pieces.read(source, options, reading.file_id, scratch)
-            reading.outcome, reading.format, reading.reason = "read", chosen.name, match.reason
-            return
-    chosen, match, logs, _ = read(source, options)
-    reading.outcome = "read" if any(map(has_points, logs)) else "settings"
-    reading.format, reading.reason = chosen.name, match.reason
-    reading.parts = [Part(log, source.path, reading.file_id, chosen.precision) for log in logs]
-    reading.problems = [Problem("warning", message, position) for position, message in source.notes]

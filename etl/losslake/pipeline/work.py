@@ -8,25 +8,30 @@ from typing import Any, Literal, NamedTuple
 import orjson
 import xxhash
 
+from losslake import __version__
 from losslake.config import Config
 from losslake.discover.listing import Entry
 from losslake.formats import registry
-from losslake.store.catalog import RunRow
 from losslake.store.layout import StoredFile
-from losslake.store.rows import FileRow
+from losslake.store.rows import FileRow, RunRow
 
-_READING_CODE = ("decode", "vocabulary", "formats", "interpret", "runs")
+READERS = 2
+"""Raise it when a format extracts something else from the same bytes. Logs on disk are then read again."""
+RULES = 1
+"""Raise it when the same evidence should give other tables. Every run is then made again."""
+
 _DISMISSED_UNREAD = (".bin", ".pt", ".pth", ".ckpt", ".safetensors", ".h5", ".npy", ".npz", ".onnx", ".pkl")
 
 
 @cache
+def _plugins() -> str:
+    versions = " ".join(registry.plugin_versions())
+    return versions and f"-{xxhash.xxh3_64_hexdigest(versions.encode())[:8]}"
+
+
 def code_version() -> str:
-    """A digest of the code that turns bytes into runs, so that any change to it has logs read again."""
-    package, digest = Path(__file__).parents[1], xxhash.xxh3_64()
-    for path in sorted(path for folder in _READING_CODE for path in (package / folder).rglob("*.py")):
-        digest.update(path.read_bytes())
-    digest.update(" ".join(registry.plugin_versions()).encode())
-    return digest.hexdigest()[:10]
+    """What a worker must have in common with the coordinator."""
+    return f"{__version__} {READERS}{_plugins()}/{RULES}"
 
 
 def weight(entry: Entry) -> int:
@@ -42,17 +47,25 @@ class Job:
     snapshot: Path
     config: Config
     code_version: str
-    storage_options: dict[str, Any]
-    is_forced: bool
+    storage_options: dict[str, Any] = field(default_factory=dict)
+    is_forced: bool = False
+    sees_disk: bool = True
+    """Whether logs are looked at. If not, the evidence is taken as it is."""
+    time: int = 0
+    """The number of the snapshot that is being made."""
+    to_forget: set[str] = field(default_factory=set)
     forgotten: dict[str | None, str] = field(default_factory=dict)
     """Run ids by fingerprint, so that a forgotten log stays so when it is moved."""
 
     def reader(self, path: str) -> str:
-        """The value of `files.reader`."""
+        """How a file's records are extracted."""
         options = self.config.for_file(path) if self.config.rules else None
-        return self.code_version + (
-            f"+{xxhash.xxh3_64_hexdigest(orjson.dumps(options))[:8]}" if options else ""
-        )
+        mark = f"+{xxhash.xxh3_64_hexdigest(orjson.dumps(options))[:8]}" if options else ""
+        return f"{READERS}{_plugins()}{mark}"
+
+    def reader_and_rules(self, reader: str) -> str:
+        """The value of `files.reader`."""
+        return f"{reader}/{RULES}"
 
     def is_unchanged(self, entry: Entry, rows: list[FileRow]) -> bool:
         seen = [
@@ -62,7 +75,9 @@ class Job:
         ]
         if not seen or not entry.stamp or self.is_forced:
             return False
-        return all(row.outcome == "forgotten" for row in seen) or seen[0].reader == self.reader(entry.path)
+        return all(row.outcome == "forgotten" for row in seen) or seen[0].reader.startswith(
+            f"{self.reader(entry.path)}/"
+        )
 
 
 @dataclass
@@ -73,7 +88,9 @@ class Unit:
     entries: list[Entry]
     known: list[FileRow] = field(default_factory=list)
     priors: list[RunRow] = field(default_factory=list)
-    shards: dict[str, list[StoredFile]] = field(default_factory=dict)
+    evidence: list[StoredFile] = field(default_factory=list)
+    changed: set[str] = field(default_factory=set)
+    """The paths of the entries that have to be read."""
     under_events: set[str] = field(default_factory=set)
     """The paths for which `Source.under_events` holds."""
     refusal: str | None = None
@@ -85,7 +102,7 @@ class Unit:
 
     @property
     def weight(self) -> int:
-        return sum(map(weight, self.entries)) or 20 * sum(run.points for run in self.priors)
+        return max(sum(map(weight, self.entries)), 20 * sum(run.points for run in self.priors), 4_000)
 
 
 class Found(NamedTuple):

@@ -164,6 +164,8 @@ class DaskWorkers(Workers):
 @contextmanager
 def workers_for(count: int | None, scheduler: Any, on_wait: Callable[[str], None]) -> Iterator[Workers]:
     """`scheduler` is None, the address of a Dask scheduler, or a Dask client."""
+    if count is not None and count < 1:
+        raise UsageError("workers must be 1 or more")
     if not isinstance(scheduler, str):
         yield Workers(count) if scheduler is None else DaskWorkers(scheduler, on_wait)
         return

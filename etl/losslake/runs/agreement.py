@@ -129,6 +129,9 @@ def is_among(curve: Curve, others: list[Curve], is_one_format: bool = True) -> M
     found = np.zeros(len(curve), bool)
     for other in others:
         if other.key == curve.key:
+            opening = other.step[: len(curve)], other.value[: len(curve)]
+            if np.array_equal(opening[0], curve.step) and np.array_equal(opening[1], curve.value):
+                return ~np.zeros(len(curve), bool)
             # Replayed points can share a step, so look at each of those at the step in turn.
             order = np.argsort(other.step, kind="stable")
             steps, values = other.step[order], other.value[order]

@@ -2,16 +2,27 @@
 
 import posixpath
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
-from losslake.discover.folders import home, stem
+from losslake.discover.folders import stem
+from losslake.formats.model import PRINTED
 from losslake.interpret.run import Run
+from losslake.runs import copies
 from losslake.runs.agreement import align, common_series, is_among, launched_apart, shared
+from losslake.runs.files import Files
 from losslake.runs.forks import trunk_end
 from losslake.runs.merge import add_facts, merge
-from losslake.runs.resume import continues, is_level, join, settings_differ, supersede_from
+from losslake.runs.resume import (
+    continues,
+    is_level,
+    join,
+    rewrites,
+    settings_differ,
+    supersede_from,
+    take_replayed,
+)
 from losslake.vocabulary import SPLIT_WORDS
 
 _BASIS_RANK = {"logged": 3, "derived": 2, "epoch": 1, "ordinal": 0}
@@ -21,45 +32,27 @@ _SPLIT_WORD = re.compile(
 _PROOF_OF_A_DEAD_LAUNCH = 10
 
 
-@dataclass
-class Files:
-    """What is known of the files, by their ids."""
-
-    paths: dict[int, str] = field(default_factory=dict)
-    fingerprints: dict[int, str] = field(default_factory=dict)
-    kin: dict[int, set[str]] = field(default_factory=dict)
-    """The stored runs that one of its earlier versions told."""
-    homes: dict[str, set[str]] = field(default_factory=dict)
-    """The folders of each stored run's files."""
-
-    def are_kin(self, left: Run, right: Run) -> bool:
-        return not self._kin(left).isdisjoint(self._kin(right))
-
-    def _kin(self, run: Run) -> set[str]:
-        return {run_id for each in run.file_ids for run_id in self.kin.get(each, ())}
-
-    def are_neighbours(self, left: Run, right: Run) -> bool:
-        return not self._homes(left).isdisjoint(self._homes(right))
-
-    def _homes(self, run: Run) -> set[str]:
-        own = {home(run.path), *(home(self.paths[each]) for each in run.file_ids if each in self.paths)}
-        return own.union(*(self.homes[run_id] for run_id in self._kin(run)))
-
-
 def combine(runs: list[Run], files: Files) -> list[Run]:
-    """Join resumed files, then merge the runs that agree. A run that has an id is a stored one."""
+    """Join resumed files, then merge the runs that agree. Two that have an id are final, and stay apart."""
     if len(runs) < 2:
         return runs
+    runs = _join_resumed(_join_rewritten(copies.in_one_place(runs, files), files), files)
     combined: list[Run] = []
-    for run in sorted(_join_resumed(_without_copies(runs, files), files), key=_standing, reverse=True):
+    for run in sorted(runs, key=_standing, reverse=True):
         fits = [(at, part) for at, main in enumerate(combined) if (part := _as_part_of(main, run, files))]
         if fits:
-            at, part = max(fits, key=lambda fit: combined[fit[0]].path == run.path)
+            at, part = max(
+                fits,
+                key=lambda fit: (
+                    combined[fit[0]].path == run.path,
+                    files.are_neighbours(combined[fit[0]], run),
+                ),
+            )
             main = combined[at]
             combined[at] = merge(part, main) if part.precision > main.precision else merge(main, part)
         else:
             combined.append(run)
-    return _without_captures(_with_evaluations(combined))
+    return copies.across_folders(_without_captures(_with_evaluations(combined, files)), files)
 
 
 def _standing(run: Run) -> tuple[int, int, bool, int, int, int]:
@@ -67,33 +60,35 @@ def _standing(run: Run) -> tuple[int, int, bool, int, int, int]:
     return rank, run.precision, bool(run.superseded), run.last_step, run.points, len(run.params)
 
 
-def _without_copies(runs: list[Run], files: Files) -> list[Run]:
-    """A run told by the very same bytes as an earlier one only adds its files to it."""
-    originals: dict[object, Run] = {}
-    for run in runs:
-        content = frozenset(files.fingerprints.get(each, each) for each in run.file_ids)
-        original = originals.setdefault((content, run.lead.key, str(run.opening), run.label, run.run_id), run)
-        if original is not run and original.file_ids & run.file_ids:  # two runs of one file
-            original = originals.setdefault(id(run), run)
-        original.file_ids |= run.file_ids
-    return list(originals.values())
+def _join_rewritten(runs: list[Run], files: Files) -> list[Run]:
+    """A trainer that saves its whole history leaves no mark of a resume: the history has only changed."""
+    states = sorted(
+        (run for run in runs if run.precision > PRINTED), key=lambda run: files.last_of(run).since
+    )
+    ended: list[Run] = []
+    taken = set()
+    for run in states:
+        for earlier in reversed(ended):
+            is_next = earlier.path == run.path and files.last_of(earlier).until <= files.last_of(run).since
+            if is_next and id(earlier) not in taken and not run.run_id and rewrites(earlier, run):
+                take_replayed(run, earlier)
+                taken.add(id(earlier))
+        ended += [run] * (files.last_of(run).until < np.inf)
+    return [run for run in runs if id(run) not in taken]
 
 
 def _as_part_of(main: Run, run: Run, files: Files) -> Run | None:
     """Checkpoints of one folder need only not disagree. Other logs must prove it on a few points."""
+    if main.run_id and run.run_id:
+        return None
     if main.format != run.format:
-        if main.run_id and run.run_id:
-            return None
         least = 1 if len(main.lead) == len(run.lead) == 1 else 2
         return align(main, run, least) or _without_dead_tail(main, run)
-    if main.run_id or run.run_id:  # `carry` has already taken what belongs to a stored run
+    if (main.label != run.label and main.path == run.path) or files.share_path(main, run):
         return None
     if main.path == run.path and main.key is None:
-        return run if main.label == run.label and shared(main, run).is_same.all() else None
-    if (main.label != run.label and main.path == run.path) or launched_apart(main, run):
-        return None
-    is_kin = files.are_kin(main, run)
-    if not (is_kin or files.are_neighbours(main, run)) or settings_differ(main, run):
+        return run if shared(main, run).is_same.all() and not settings_differ(main, run) else None
+    if launched_apart(main, run) or not files.are_neighbours(main, run) or settings_differ(main, run):
         return None
     if trunk_end(main, run) is not None and not main.superseded:
         return None
@@ -119,17 +114,18 @@ def _without_dead_tail(main: Run, run: Run) -> Run | None:
     return None
 
 
-def _launch_order(run: Run) -> tuple[float, list[str | int]]:
+def _launch_order(run: Run, files: Files) -> tuple[float, list[str | int], int]:
     """By time, else by name with its numbers as numbers, so that job 10 follows job 9."""
     words = re.split(r"(\d{1,18})", run.path, flags=re.ASCII)
     began = float(np.nan_to_num(run.lead.axis("logged_at")[0]))
-    return began, [int(word) if at % 2 else word for at, word in enumerate(words)]
+    return began, [int(word) if at % 2 else word for at, word in enumerate(words)], files.since(run)
 
 
 def _join_resumed(runs: list[Run], files: Files) -> list[Run]:
     start = min(run.lead.step[0] for run in runs)
     joined = [run for run in runs if run.run_id or run.lead.step[0] == start]
-    waiting = sorted((run for run in runs if not run.run_id and run.lead.step[0] > start), key=_launch_order)
+    waiting = [run for run in runs if not run.run_id and run.lead.step[0] > start]
+    waiting.sort(key=lambda run: _launch_order(run, files))
     while waiting:
         found = (
             (at, earlier)
@@ -140,7 +136,8 @@ def _join_resumed(runs: list[Run], files: Files) -> list[Run]:
         if earlier is None:
             joined.append(waiting.pop(at))
         else:
-            joined[earlier] = join(joined[earlier], waiting.pop(at))
+            is_one_file = files.share_path(joined[earlier], waiting[at])
+            joined[earlier] = join(joined[earlier], waiting.pop(at), is_one_file=is_one_file)
     return joined
 
 
@@ -148,9 +145,11 @@ def _resumed(runs: list[Run], later: Run, files: Files) -> int | None:
     """The one run that `later` continues, if it can be told."""
     found = [at for at, run in enumerate(runs) if files.are_neighbours(run, later) and continues(run, later)]
     for is_likelier in (
-        lambda run: files.are_kin(run, later),
+        lambda run: files.since(run) <= files.since(later),
         lambda run: run.status != "finished",
         lambda run: is_level(*common_series(run, later)[0], leeway=0.01),
+        lambda run: files.share_path(run, later),
+        lambda run: files.until(run) >= files.since(later),
     ):
         found = [at for at in found if is_likelier(runs[at])] or found
     # Copies of one log, taken at different times, are no real choice.
@@ -160,7 +159,7 @@ def _resumed(runs: list[Run], later: Run, files: Files) -> int | None:
     return found[0] if len(found) == 1 else None
 
 
-def _with_evaluations(runs: list[Run]) -> list[Run]:
+def _with_evaluations(runs: list[Run], files: Files) -> list[Run]:
     """`valid.log` belongs to `train.log`, though the two share no series."""
 
     def place(run: Run) -> str:
@@ -171,6 +170,7 @@ def _with_evaluations(runs: list[Run]) -> list[Run]:
     for run in runs:
         owners = [] if run.lead.split == "train" else [each for each in runs if each.lead.split == "train"]
         owners = [each for each in owners if "*" in place(run) and place(each) == place(run)]
+        owners = [each for each in owners if files.was_there(each, files.since(run))] or owners
         if len(owners) == 1 and owners[0].step_basis == run.step_basis != "ordinal" and not run.run_id:
             run.status = owners[0].status
             merge(owners[0], run)
@@ -183,10 +183,10 @@ def _without_captures(runs: list[Run]) -> list[Run]:
     """W&B's console capture tells its run even where no loss proves it, so it joins on its own steps."""
     owners = {f"{run.path}/files/output.log": run for run in runs if run.format == "wandb"}
     for run in runs:
-        if owner := owners.get(run.path):
+        if not run.run_id and (owner := owners.get(run.path)):
             taken = {curve.key for curve in owner.curves}
             for ours, theirs in ((owner.curves, run.curves), (owner.superseded, run.superseded)):
                 renamed = [replace(curve, metric=f"{curve.metric}_console") for curve in theirs]
                 ours += [curve for curve in renamed if curve.key not in taken]
             add_facts(owner, replace(run, events=[]))
-    return [run for run in runs if run.path not in owners]
+    return [run for run in runs if run.run_id or run.path not in owners]

@@ -1,7 +1,8 @@
-"""Apply what `losslake.toml` declares of a run, in a way that a later ingest can undo."""
+"""Apply what `losslake.toml` declares of a run."""
 
 import json
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from losslake.config import escape_glob
 from losslake.interpret.run import Run
 
 _SIZES = ("batch", "sequence", "accumulation", "devices")
-_HINT = "To declare them, add to losslake.toml:"
+HINT = "To declare them, add to losslake.toml:"
 _WHAT_A_STEP_IS = {
     "logged": "tokens in one step, over all devices",
     "derived": "tokens in one batch, over all devices",
@@ -20,11 +21,13 @@ _WHAT_A_STEP_IS = {
 _REPLACEABLE = ("parameters", "loss_unit", "samples_per_step", "goals", "token_note")
 
 
-def declare(run: Run, stated: dict[str, Any]) -> None:
-    """`run.declared` keeps the declaration and, under `replaced`, what it took the place of."""
+def declare(run: Run, stated: dict[str, Any], split_from: Sequence[str] = ()) -> None:
+    """`run.declared` keeps the declaration, what it `replaced`, and the runs that this was `split_from`."""
     replaced = {name: getattr(run, name) for name in _REPLACEABLE}
     if aliases := stated.get("aliases"):
         replaced["metrics"] = _rename(run, aliases)
+    run.name, run.note = stated.get("name", run.name), stated.get("note")
+    run.params = run.params | stated.get("settings", {})
     run.run_group = stated.get("group", run.run_group)
     run.seed_group, run.tags = stated.get("seed_group"), stated.get("tags", [])
     run.goals = run.goals | stated.get("goals", {})
@@ -34,33 +37,21 @@ def declare(run: Run, stated: dict[str, Any]) -> None:
         _declare_tokens(run, stated)
     if run.token_basis is None:
         run.token_note = _hint(run)
-    run.declared = json.dumps(stated | {"replaced": replaced}, sort_keys=True) if stated else None
+    whole = stated | {"replaced": replaced} | ({"split_from": list(split_from)} if split_from else {})
+    run.declared = json.dumps(whole, sort_keys=True) if stated or split_from else None
 
 
 def declaration(declared: str | None) -> dict[str, Any]:
     """What was declared, from the stored column."""
-    return {name: value for name, value in json.loads(declared or "{}").items() if name != "replaced"}
+    whole = json.loads(declared) if declared else {}
+    return {name: value for name, value in whole.items() if name not in ("replaced", "split_from")}
 
 
-def undeclare(run: Run) -> None:
-    """Bring a stored run back to what its logs said."""
-    replaced = json.loads(run.declared or "{}").get("replaced", {})
-    for split, dataset, new, old in reversed(replaced.pop("metrics", [])):
-        _move(run, (split, dataset, new), old)
-    if run.token_basis not in (None, "declared"):
-        replaced.pop("token_note", None)
-    for name, value in replaced.items():
-        setattr(run, name, value)
-    if run.token_basis == "declared":
-        run.token_basis = None
-        for curve in (*run.curves, *run.superseded):
-            curve.tokens = None
-    if run.token_basis is None and run.token_note and _HINT in run.token_note:
-        run.token_note = run.token_note.partition(_HINT)[0].rstrip(". ")
-    run.declared = None
+def split_from(declared: str | None) -> list[str]:
+    return list(json.loads(declared).get("split_from", [])) if declared else []
 
 
-def _move(run: Run, key: tuple[str, str | None, str], metric: str) -> None:
+def move(run: Run, key: tuple[str, str | None, str], metric: str) -> None:
     for curve in (*run.curves, *run.superseded):
         if curve.key == key:
             curve.metric = metric
@@ -78,7 +69,7 @@ def _rename(run: Run, aliases: dict[str, str]) -> list[tuple[str, str | None, st
         while spare in names:
             spare += "_logged"
         for old, new in ([(wish, spare)] if wish in names else []) + [(curve.metric, wish)]:
-            _move(run, (curve.split, curve.dataset, old), new)
+            move(run, (curve.split, curve.dataset, old), new)
             moves.append((curve.split, curve.dataset, new, old))
     return moves
 
@@ -112,4 +103,4 @@ def _hint(run: Run) -> str:
         lines += (
             "\n# or, for a text model: parameters = N  # without embeddings; turns total_flos into tokens"
         )
-    return f"{reason}. {_HINT}\n{lines}"
+    return f"{reason}. {HINT}\n{lines}"

@@ -1,12 +1,29 @@
 """Ids, names and groups of runs and files."""
 
 import posixpath
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import xxhash
 
-from losslake.discover.folders import is_plain_name, stem
+from losslake.discover.folders import home, is_plain_name, stem
 from losslake.interpret.run import Run
+from losslake.runs.files import Files
+
+
+class Given(NamedTuple):
+    """An id and a name that were given, with enough of the run to know it again."""
+
+    run_id: str
+    name: str
+    path: str
+    opening: list[float]
+    points: int
+
+    @classmethod
+    def of(cls, run: Run) -> "Given":
+        return cls(run.run_id, run.name, run.path, run.opening, run.points)
 
 
 def file_id(path: str, version: str = "") -> int:
@@ -14,16 +31,44 @@ def file_id(path: str, version: str = "") -> int:
     return xxhash.xxh3_64_intdigest(f"{path}\0{version}".encode()) >> 1
 
 
+def digest(text: str) -> str:
+    return xxhash.xxh3_64_hexdigest(text.encode())[:12]
+
+
 def run_id(run: Run, salt: int = 0) -> str:
-    return xxhash.xxh3_64_hexdigest(
-        f"{run.path}\0{run.key or ''}{f'#{run.launch}' if run.launch else ''}\0{salt}".encode()
-    )[:12]
+    return digest(f"{run.path}\0{run.key or ''}{f'#{run.launch}' if run.launch else ''}\0{salt}")
 
 
-def give_ids(runs: list[Run], taken: set[str]) -> None:
-    """A new run's id comes from its path, so two warehouses of the same logs agree."""
-    taken = taken | {run.run_id for run in runs}
+def give_ids(runs: list[Run], given: Iterable[Given], files: Files) -> None:
+    """An id stays with its files. Where those now give several runs, it goes to the one that is most alike.
+
+    Where several runs have become one, the oldest id stays. A new id comes from the run's path, so two
+    warehouses of the same logs agree.
+    """
+    by_id, taken = {each.run_id: each for each in given}, {run.run_id for run in runs}
+    holders: dict[str, list[tuple[Run, Given]]] = defaultdict(list)
+    for run in runs if by_id else ():
+        now = Given.of(run)._replace(run_id=run_id(run))
+        for each in {each for file in files.of(run) for each in file.run_ids} & by_id.keys() - taken:
+            holders[each].append((run, now))
+    ages = {each: min(file.since for file in files.values() if each in file.run_ids) for each in holders}
+
+    def distance(old: Given, run: Run, now: Given) -> tuple[bool | int, ...]:
+        is_other = str(now.opening[: len(old.opening)]) != str(old.opening)
+        is_named = now.run_id == old.run_id
+        is_keyed = is_named and bool(run.key and run.label)
+        changes = files.since(run), now.path != old.path, now.points < old.points, not is_named
+        return not is_keyed, is_other, ages[old.run_id], -old.points, *changes
+
+    pairs = [(by_id[each], run, now) for each, members in holders.items() for run, now in members]
+    for old, run, _ in sorted(pairs, key=lambda pair: (distance(*pair), pair[0].run_id)):
+        if not run.run_id and old.run_id not in taken:
+            run.run_id = old.run_id
+            taken.add(old.run_id)
+    taken |= by_id.keys()
     for run in runs:
+        if (known := by_id.get(run.run_id)) is not None:
+            run.name = known.name if run.path == known.path else ""
         salt = 0
         while not run.run_id:
             if (candidate := run_id(run, salt)) not in taken:
@@ -32,27 +77,35 @@ def give_ids(runs: list[Run], taken: set[str]) -> None:
             salt += 1
 
 
-def give_names(runs: list[Run], root: str, files: set[str]) -> None:
-    """Name the runs that have none by their path below `root`. A `train.log` is named for its folder."""
-    places = [_place(run.path, run.path in files) for run in runs]
+def give_names(runs: list[Run], files: Files) -> None:
+    """Name the runs that have none by their path below the folder ingested. A `train.log` is named for its
+    folder."""
+    paths = {file.path for file in files.values()}
+    places = [_place(run.path, run.path in paths) for run in runs]
     uses = Counter(place for place, _ in {(place, run.path) for place, run in zip(places, runs, strict=True)})
     taken = {run.name for run in runs}
     for run, place in zip(runs, places, strict=True):
-        is_shared = uses[place] > 1 and not run.label
-        if is_shared and run.path in files:
+        is_file = run.path in paths
+        if uses[place] > 1 and not run.label and is_file:
             place = run.path
-        run.run_group = posixpath.dirname(place) if run.path not in files or not run.label else run.path
+        run.run_group = run.run_group or (run.path if is_file and run.label else posixpath.dirname(place))
         if run.name:
             continue
+        root = _root(run, files)
         name = place.removeprefix(root.rstrip("/") + "/") if place != root else posixpath.basename(place)
         name = posixpath.basename(place) if root.startswith(f"{place}/") else name
         if run.label:
-            name = posixpath.join(name if run.path in files else posixpath.dirname(name), run.label)
+            name = posixpath.join(name if is_file else posixpath.dirname(name), run.label)
         run.name, count = name, 1
         while run.name in taken:
             count += 1
             run.name = f"{name} ({count})"
         taken.add(run.name)
+
+
+def _root(run: Run, files: Files) -> str:
+    own = max(files.of(run), key=lambda file: (file.path.startswith(run.path), file.since, file.path))
+    return own.root if own.root and own.path.startswith(own.root) else posixpath.dirname(home(own.path))
 
 
 def _place(path: str, is_file: bool) -> str:

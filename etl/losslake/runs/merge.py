@@ -26,7 +26,10 @@ def merge(main: Run, other: Run) -> Run:
         add_curve(main.curves, new.take(~is_among(new, main.superseded)) if main.superseded else new)
     replayed = {curve.key: curve.step for curve in main.superseded}
     for curve in other.superseded:
-        add_curve(main.superseded, curve.take(~np.isin(curve.step, replayed.get(curve.key, []))))
+        is_known = np.isin(curve.step, replayed.get(curve.key, []))
+        if main.format == other.format:
+            is_known = is_among(curve, main.superseded)
+        add_curve(main.superseded, curve.take(~is_known))
     add_facts(main, other)
     return main
 
@@ -36,8 +39,7 @@ def add_facts(main: Run, other: Run) -> None:
     for name in _FACTS:
         if getattr(main, name) is None:
             setattr(main, name, getattr(other, name))
-    if not main.run_id and other.run_id:
-        main.run_id, main.name = other.run_id, other.name if main.path == other.path else ""
+    main.run_id = main.run_id or other.run_id
     main.params, main.nearby = other.params | main.params, other.nearby | main.nearby
     main.goals = other.goals | main.goals
     main.file_ids |= other.file_ids

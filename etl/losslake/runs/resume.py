@@ -4,8 +4,11 @@ import numpy as np
 
 from losslake.arrays import typical_gap
 from losslake.interpret.run import Curve, Run, RunEvent, add_curve, starts_late
-from losslake.runs.agreement import common_series, is_among
-from losslake.runs.merge import add_facts, shift_clock, token_count
+from losslake.runs.agreement import common_series, is_among, launched_apart, overlap, rates
+from losslake.runs.merge import add_facts, lend_axes, shift_clock, token_count
+
+_RESUMED_AFTER = 3
+"""Points that two histories must share before they part, for one to be a resume of the other."""
 
 
 def picks_up(earlier: Run, later: Run) -> bool:
@@ -43,6 +46,45 @@ def continues(earlier: Run, later: Run) -> bool:
     return not (wait < -1 or is_branch or is_other or settings_differ(earlier, later)) and is_level(old, new)
 
 
+def rewrites(earlier: Run, later: Run) -> bool:
+    """Whether `later` is the history of `earlier`, as it was saved again after a resume.
+
+    1. trainer_state.json holds steps 1 to 20 of 1,000.
+    2. It is overwritten with steps 1 to 18 of 1,000, of which the first 15 are as they were.
+    3. At step 16 the loss is about what it was, and the learning rate is the same at every step.
+    """
+    is_same_plan = earlier.planned_steps is not None and earlier.planned_steps == later.planned_steps
+    if not is_same_plan or earlier.status == "finished" or earlier.format != later.format:
+        return False
+    if launched_apart(earlier, later) or settings_differ(earlier, later):
+        return False
+    ours, theirs = rates(earlier), rates(later)
+    if ours is not None and theirs is not None and not overlap(ours, theirs).is_same.all():
+        return False
+    for old, new in common_series(earlier, later):
+        if (cut := overlap(old, new, is_one_format=True).first_conflict) is not None:
+            is_long = (new.step < cut).sum() >= _RESUMED_AFTER
+            return bool(is_long) and is_level(old, new.take(new.step >= cut), 0.02)
+    return False
+
+
+def take_replayed(later: Run, earlier: Run) -> None:
+    """Keep what `earlier` has from the step at which `later` rewrites it, as superseded."""
+    old, new = common_series(earlier, later)[0]
+    cut = overlap(old, new, is_one_format=True).first_conflict or 0
+    detail = f"went back from step {earlier.last_step:,} to {cut:,}"
+    kept = int(new.step[new.step < cut][-1])
+    later.events.append(RunEvent("resume", kept, None, None, detail, int(new.file_id[-1]), None))
+    supersede_from(earlier, cut)
+    lend_axes(later, earlier)
+    for curve in earlier.superseded:
+        add_curve(later.superseded, curve)
+    steps = {curve.key: curve.step for curve in later.curves}
+    for curve in earlier.curves:
+        add_curve(later.curves, curve.take(~np.isin(curve.step, steps.get(curve.key, []))))
+    add_facts(later, earlier)
+
+
 def is_level(old: Curve, new: Curve, leeway: float = 0.1) -> bool:
     """Whether `new` begins at about the values that `old` has around that step."""
     at = int(np.searchsorted(old.step, new.step[0]))
@@ -72,12 +114,12 @@ def supersede_from(run: Run, step: int) -> None:
     run.curves = [curve.take(~is_replayed) for curve, is_replayed in masks if not is_replayed.all()]
 
 
-def join(earlier: Run, later: Run) -> Run:
+def join(earlier: Run, later: Run, *, is_one_file: bool = False) -> Run:
     """One run in which `later` stands from its first step on. Both are used up."""
     first = later.lead
     cut = int(first.step[0])
     # A log that only lost its head repeats the earlier one's lines: no step was run twice.
-    is_resumed = not (is_among(first, earlier.curves) & _at_same_time(earlier, later)).any()
+    is_resumed = not (is_among(first, earlier.curves) & _at_same_time(earlier, later, is_one_file)).any()
     _carry_clock(earlier, later, is_resumed)
     _carry_tokens(earlier, later)
     reached, kept = earlier.last_step, earlier.lead.step[earlier.lead.step < cut]
@@ -103,7 +145,6 @@ def join(earlier: Run, later: Run) -> Run:
         )
         is_launch = [e.kind in ("start", "resume") and (e.step or 0) <= cut for e in later.events]
         later.events = [resume] + [e for e, drop in zip(later.events, is_launch, strict=True) if not drop]
-    later.run_id, later.name = earlier.run_id, earlier.name
     later.path, later.start_step = earlier.path, earlier.start_step
     later.started_at = earlier.started_at or later.started_at
     later.time_note = later.time_note or earlier.time_note
@@ -111,10 +152,10 @@ def join(earlier: Run, later: Run) -> Run:
     return later
 
 
-def _at_same_time(earlier: Run, later: Run) -> bool:
+def _at_same_time(earlier: Run, later: Run, is_one_file: bool) -> bool:
     """Whether the later run begins within the earlier one, which without timestamps only one file can."""
     began, ended = later.lead.axis("logged_at")[0], np.fmax.reduce(earlier.lead.axis("logged_at"))
-    return earlier.path == later.path if np.isnan(began - ended) else bool(began <= ended)
+    return is_one_file if np.isnan(began - ended) else bool(began <= ended)
 
 
 def _carry_clock(earlier: Run, later: Run, is_resumed: bool) -> None:

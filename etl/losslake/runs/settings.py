@@ -1,39 +1,131 @@
 """Give settings files to the runs that they describe."""
 
 import posixpath
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 
 from losslake.discover.folders import home
+from losslake.formats.model import Scalar
 from losslake.interpret.run import Run
 from losslake.interpret.timeline import Part
+from losslake.runs.files import Files
+from losslake.vocabulary import is_setting, sense
+
+Params = Mapping[str, Scalar]
 
 
-def in_order(settings: list[Part]) -> list[Part]:
-    """The first stands, so a run's top folder stands over its checkpoints."""
-    return sorted(settings, key=lambda each: (each.path.count("/"), each.path))
+def states_settings(params: Params) -> bool:
+    """As against closing figures alone."""
+    return any(map(_is_setting, params))
 
 
-def owner(part: Part, runs: list[Run], paths: dict[int, str]) -> Run | None:
-    """The run of the file's own name, else the one in its folder, else the one nearby.
+def _is_setting(name: str) -> bool:
+    return is_setting(name) or sense(name.rpartition(".")[2]).canonical == "lr"
 
-    With several runs beside it, there is no telling whose values it holds.
+
+def _contradict(old: Params, new: Params) -> bool:
+    return any(str(old.get(name, value)) != str(value) and _is_setting(name) for name, value in new.items())
+
+
+def note_nearby(parts: list[Part], runs: list[Run], files: Files) -> None:
+    """Before runs are put together, when each checkpoint of a folder is still a run by itself."""
+    for part, owners in _owners(parts, runs, files):
+        if len({(run.path, run.label) for run in owners}) == 1:
+            for run in owners:
+                run.nearby = run.nearby | part.log.params
+
+
+def give(parts: list[Part], runs: list[Run], files: Files, *, may_share: bool = False) -> None:
+    """With several runs beside a file, there is no telling whose values it holds, unless they `may_share`.
+
+    What a log states stands over its settings files, a run's top folder over its checkpoints and over a
+    copy elsewhere, and a later version of a file over an earlier one.
     """
+    pairs = [
+        (part, run)
+        for part, owners in _owners(parts, runs, files)
+        for run in (owners if may_share or len(owners) == 1 else ())
+    ]
+
+    def standing(pair: tuple[Part, Run]) -> tuple[bool, int, str, int]:
+        part, run = pair
+        is_elsewhere = home(part.path) not in (run.path, home(run.path))
+        return is_elsewhere, part.path.count("/"), part.path, -files[part.file_id].since
+
+    for part, run in sorted(pairs, key=standing):
+        run.params = part.log.params | run.params
+        run.goals = dict(part.log.goals) | run.goals
+        run.file_ids.add(part.file_id)
+        run.problems += [(part.file_id, problem) for problem in part.log.problems]
+        for name in ("parameters", "loss_unit", "samples_per_step"):
+            if getattr(run, name) is None:
+                setattr(run, name, getattr(part.log, name))
+
+
+def _owners(parts: list[Part], runs: list[Run], files: Files) -> Iterator[tuple[Part, list[Run]]]:
+    versions: dict[tuple[str, str | None], list[Part]] = defaultdict(list)
+    for part in sorted(parts, key=lambda each: files[each.file_id].since):
+        versions[part.path, part.log.key].append(part)
+    for each in versions.values():
+        yield from _owners_in_turn(each, runs, files)
+
+
+def _owners_in_turn(versions: list[Part], runs: list[Run], files: Files) -> list[tuple[Part, list[Run]]]:
+    """The runs that each version of one file may describe.
+
+    1. config.yaml appears beside train.log, and stays with that run whatever appears later.
+    2. It is rewritten with another batch size. The run has not resumed, so this is for a launch to come.
+    3. train.log is overwritten by that launch, which takes the second version.
+    4. A third launch overwrites train.log and leaves config.yaml alone, so it has the second version too.
+    """
+    found: list[tuple[Part, list[Run]]] = []
+    for part in versions:
+        file = files[part.file_id]
+        near = _nearest(part, runs, files)
+        earlier = next(((old, owners) for old, owners in reversed(found) if owners), None)
+        if earlier is None:
+            owners = [run for run in near if files.was_there(run, file.since)] or _first(near, files)
+        else:
+            old, owners = earlier
+            last = file.until if states_settings(part.log.params) else file.since
+            began = max(files[old.file_id].since, *map(files.since, owners))
+            if _contradict(old.log.params, part.log.params):
+                owners = [run for run in owners if _has_resumed(run, file.since, files)]
+            owners = _first([run for run in near if began < files.since(run) <= last], files) or owners
+        given = [run for run in owners if run.run_id in file.run_ids]
+        found.append((part, given or owners))
+    served = {id(run) for _, owners in found for run in owners}
+    return found + [
+        (part, [run])
+        for part, owners in found
+        if len(owners) == 1 and len(served) < len(runs) and states_settings(part.log.params)
+        for run in runs
+        if id(run) not in served and run.path == owners[0].path
+        if files.until(owners[0]) <= files.since(run) < files[part.file_id].until
+    ]
+
+
+def _first(runs: list[Run], files: Files) -> list[Run]:
+    began = min(map(files.since, runs), default=0)
+    return [run for run in runs if files.since(run) == began]
+
+
+def _has_resumed(run: Run, time: int, files: Files) -> bool:
+    return any(event.kind == "resume" and files[event.file_id].seen >= time for event in run.events)
+
+
+def _nearest(part: Part, runs: list[Run], files: Files) -> list[Run]:
+    """Of the runs that lay beside it at some time: those of its name, else in its folder, else nearby."""
+    file = files[part.file_id]
     folder, stem = posixpath.dirname(part.path), posixpath.splitext(part.path)[0]
-    told = [(run, [paths[each] for each in run.file_ids if each in paths]) for run in runs]
-    owners = (
-        [run for run, files in told if any(posixpath.splitext(path)[0] == stem for path in files)]
-        or [run for run, files in told if any(posixpath.dirname(path) == folder for path in files)]
-        or [run for run in runs if run.path in (folder, part.log.path)]
-        or [run for run, files in told if any(home(path) == home(part.path) for path in files)]
+    told = [
+        (run, [each.path for each in files.of(run)])
+        for run in runs
+        if files.since(run) < file.until and file.since < files.until(run)
+    ]
+    return (
+        [run for run, paths in told if any(posixpath.splitext(path)[0] == stem for path in paths)]
+        or [run for run, paths in told if any(posixpath.dirname(path) == folder for path in paths)]
+        or [run for run, _ in told if run.path in (folder, part.log.path)]
+        or [run for run, paths in told if any(home(path) == home(part.path) for path in paths)]
     )
-    return owners[0] if len(owners) == 1 else None
-
-
-def attach(part: Part, run: Run) -> None:
-    """What a log states stands over its settings file."""
-    run.params = part.log.params | run.params
-    run.goals = dict(part.log.goals) | run.goals
-    run.file_ids.add(part.file_id)
-    run.problems += [(part.file_id, problem) for problem in part.log.problems]
-    for name in ("parameters", "loss_unit", "samples_per_step"):
-        if getattr(run, name) is None:
-            setattr(run, name, getattr(part.log, name))

@@ -1,45 +1,23 @@
-"""What a snapshot knows of files and runs, and whole runs read back from it."""
+"""What a snapshot knows of files and runs."""
 
+import fnmatch
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-import pyarrow as pa
-
-from losslake.interpret.run import Curve, Problem, Run, RunEvent, add_curve
+from losslake.errors import LosslakeError
 from losslake.store import parquet
+from losslake.store.evidence import BundleReader
 from losslake.store.layout import Manifest, StoredFile
-from losslake.store.rows import FileRow
-from losslake.store.shard import is_in
-
-_COPIED = (
-    *("run_id", "name", "status", "planned_steps", "step_basis", "token_basis", "token_unit", "token_note"),
-    *("loss_unit", "run_group", "parameters", "samples_per_step", "start_step", "time_note", "declared"),
-)
-
-
-class RunRow(NamedTuple):
-    """Enough of a row of `runs` to know the run again."""
-
-    run_id: str
-    name: str
-    path: str
-    format: str
-    opening: list[float]
-    first_step: int
-    last_step: int
-    points: int
-    declared: str | None
-    shard: str
+from losslake.store.rows import FileRow, RunRow
 
 
 class Catalog:
-    def __init__(self, folder: Path, manifest: Manifest) -> None:
-        self.folder, self.has_configs = folder, bool(manifest.configs)
+    def __init__(self, folder: Path, manifest: Manifest, damaged: Collection[str] = ()) -> None:
+        """The rows of `damaged` shards are taken from their evidence."""
+        self.folder, self.has_configs, self._damaged = folder, bool(manifest.configs), damaged
         self.shards: dict[str, list[StoredFile]] = defaultdict(list)
         for file in manifest.files:
             self.shards[file.shard].append(file)
@@ -53,12 +31,18 @@ class Catalog:
             if row.run_id:
                 self.by_run[row.run_id].append(row)
 
-    def _rows(self, table: str, columns: Iterable[str]) -> Iterable[tuple[str, tuple[Any, ...]]]:
+    def _rows(self, table: str, columns: Collection[str]) -> Iterator[tuple[str, tuple[Any, ...]]]:
+        """A column that a file lacks is None."""
         for shard, files in self.shards.items():
+            if shard in self._damaged:
+                bundles = BundleReader(self.folder).bundles(files)
+                yield from ((shard, row) for bundle in bundles for row in getattr(bundle, table))
+                continue
             for file in files:
                 if file.table == table and file.rows:
                     found = parquet.read(self.folder, file, list(columns)).to_pydict()
-                    yield from ((shard, values) for values in zip(*found.values(), strict=True))
+                    values = (found.get(name) or [None] * file.rows for name in columns)
+                    yield from ((shard, row) for row in zip(*values, strict=True))
 
     def forgotten(self) -> dict[str | None, str]:
         """The forgotten run of each fingerprint that no other run has."""
@@ -70,90 +54,22 @@ class Catalog:
 
     @cached_property
     def runs(self) -> dict[str, RunRow]:
-        return {row[0]: RunRow._make((*row, shard)) for shard, row in self._rows("runs", RunRow._fields[:-1])}
+        rows = self._rows("runs", RunRow._fields)
+        return {row[0]: RunRow._make((*row[:-2], shard, row[-1])) for shard, row in rows}
 
-
-class ShardReader:
-    """Reads runs back, keeping the last shard in memory, since neighbours share one."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._tables: dict[StoredFile, pa.Table] = {}
-
-    def _of_run(
-        self, files: list[StoredFile], name: str, run_id: str
-    ) -> Iterable[tuple[StoredFile, pa.Table]]:
-        self._tables = {file: table for file, table in self._tables.items() if file.shard == files[0].shard}
-        for file in files:
-            if file.table == name and file.run_id == run_id:
-                yield file, parquet.read(self._folder, file)
-            elif file.table == name and file.run_id is None:
-                if file not in self._tables:
-                    self._tables[file] = parquet.read(self._folder, file)
-                yield file, self._tables[file].filter(is_in(self._tables[file]["run_id"], [run_id]))
-
-    def load(self, run_id: str, files: list[StoredFile], rows: list[FileRow], precision: int) -> Run:
-        """`files` are those of the run's shard, and `rows` its rows in the table `files`."""
-
-        def records(name: str) -> list[dict[str, Any]]:
-            tables = [_in_seconds(table) for _, table in self._of_run(files, name, run_id)]
-            return [record for table in tables for record in table.to_pylist()]
-
-        (row,) = records("runs")
-        ids = {each.path: each.file_id for each in sorted(rows, key=lambda each: each.outcome != "kept")}
-        run = Run(row["path"], row["format"], precision, [], {each.file_id for each in rows})
-        for name in (*_COPIED, "started_at"):
-            setattr(run, name, row[name])
-        run.goals = {each["metric"]: each["goal"] for each in row["goals"]}
-        run.params = {each["name"]: _scalar(each["value"], each["number"]) for each in records("params")}
-        run.events = [
-            RunEvent(
-                e["kind"], e["step"], e["logged_at"], e["elapsed_s"], e["detail"], e["file_id"], e["position"]
-            )
-            for e in records("events")
-        ]
-        run.problems = [
-            (ids[each["path"]], Problem(each["severity"], each["message"], each["position"]))
-            for each in records("problems")
-            if each["path"] in ids
-        ]
-        for name, curves in (("metrics", run.curves), ("superseded", run.superseded)):
-            for file, table in self._of_run(files, name, run_id):
-                for curve in _curves(_in_seconds(table), file.path.split("/")[1].removeprefix("split=")):
-                    add_curve(curves, curve)
-        return run
-
-
-def _in_seconds(table: pa.Table) -> pa.Table:
-    for at, field in enumerate(table.schema):
-        if pa.types.is_timestamp(field.type):
-            seconds = table[at].cast(pa.int64()).to_numpy() / 1e6
-            table = table.set_column(at, field.name, pa.array(seconds, from_pandas=True))
-    return table
-
-
-def _scalar(text: str | None, number: float | None) -> str | int | float | None:
-    """The value that would be stored as this text and number again."""
-    if text is None or number is None:
-        return text
-    if text == str(number):
-        return number
-    return int(text) if text.isascii() and text.isdigit() and text == str(int(text)) else text
-
-
-def _curves(table: pa.Table, split: str) -> Iterable[Curve]:
-    if not table.num_rows:
-        return
-    table = table.unify_dictionaries().combine_chunks()
-    names = [name for name in parquet.NAMES[1:] if name in table.column_names]
-    codes = np.stack([table[name].chunk(0).indices.fill_null(-1).to_numpy() for name in names])
-    edges = np.flatnonzero((codes[:, 1:] != codes[:, :-1]).any(axis=0)) + 1
-    for start, end in pairwise([0, *edges.tolist(), table.num_rows]):
-        piece = table.slice(start, end - start)
-        texts = {"split": split} | {name: piece[name][0].as_py() for name in names}
-        numbers = [piece[name].to_numpy() for name in ("step", "value", "file_id", "position")]
-        axes = [
-            None if piece[name].null_count == len(piece) else piece[name].to_numpy().astype(np.float64)
-            for name in ("epoch", "tokens", "elapsed_s", "logged_at")
-        ]
-        yield Curve(texts["split"], texts["dataset"], texts["metric"], texts["raw_name"], *numbers, *axes)
+    def choose(self, wanted: str | Iterable[str]) -> list[RunRow]:
+        """The runs with these ids, names or name patterns, in that order and then by name."""
+        by_name = defaultdict(list)
+        for run in sorted(self.runs.values(), key=lambda run: (run.name, run.run_id)):
+            by_name[run.name].append(run)
+        chosen: dict[str, RunRow] = {}
+        for word in [wanted] if isinstance(wanted, str) else wanted:
+            if word in self.runs:
+                found = [self.runs[word]]
+            else:
+                names = [word] if word in by_name else fnmatch.filter(by_name, word)
+                found = [run for name in names for run in by_name[name]]
+            if not found:
+                raise LosslakeError(f"no run has the id or name {word!r}; `losslake runs` lists them")
+            chosen |= {run.run_id: run for run in found}
+        return list(chosen.values())

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from losslake.errors import WarehouseError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CURRENT, SNAPSHOTS, STAGING = "current", "snapshots", "staging"
-MANIFEST, VIEWS = "manifest.json", "views.sql"
+MANIFEST, VIEWS, EVIDENCE = "manifest.json", "views.sql", "evidence"
 
 PathLike = str | os.PathLike[str]
 
@@ -25,6 +25,8 @@ class StoredFile(NamedTuple):
     xxh3: str
     run_id: str | None = None
     """Set where the file holds points of one run alone, too many to go with others."""
+    log: str | None = None
+    """Set for a chunk of evidence: the path of a log in the bundle that needs it."""
 
     @property
     def table(self) -> str:
@@ -37,13 +39,14 @@ class Manifest:
     files: list[StoredFile] = field(default_factory=list)
     configs: dict[str, str] = field(default_factory=dict)
     """The text of each `losslake.toml` in force, which outlives the folder it was in."""
+    version: int = FORMAT_VERSION
 
     def to_json(self) -> str:
         rows: dict[str, int] = {}
         for file in self.files:
             rows[file.table] = rows.get(file.table, 0) + file.rows
         files = [file._asdict() for file in self.files]
-        document = {"format_version": FORMAT_VERSION, "snapshot": self.number, "row_counts": rows}
+        document = {"format_version": self.version, "snapshot": self.number, "row_counts": rows}
         return json.dumps(document | {"configs": self.configs, "files": files}, indent=1) + "\n"
 
     @classmethod
@@ -59,7 +62,9 @@ class Manifest:
             files = [StoredFile(**file) for file in document["files"]]
             if stray := next((f.path for f in files if f.path.startswith("/") or ".." in f.path), None):
                 raise ValueError(f"{stray} is outside the snapshot")
-            return cls(int(document["snapshot"]), files, dict(document["configs"]))
+            return cls(
+                int(document["snapshot"]), files, dict(document["configs"]), document["format_version"]
+            )
         except (ValueError, KeyError, TypeError) as error:
             raise WarehouseError(
                 f"{path} is damaged ({error!r}); restore it from a backup, or point the `current` link "

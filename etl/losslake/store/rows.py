@@ -10,10 +10,12 @@ import pyarrow as pa
 from losslake.arrays import Floats
 from losslake.interpret.run import Curve, Run
 from losslake.masking import Scalar, mask_param, mask_text
+from losslake.store.layout import EVIDENCE
 from losslake.store.schema import TABLES
 
 Row = tuple[Any, ...]
 SCHEMAS = {name: table.schema for name, table in TABLES.items()}
+SCHEMAS[EVIDENCE] = pa.schema({"log": pa.string(), "about": pa.large_string(), "data": pa.large_binary()})
 _AXIS_COLUMNS = {"epoch": "epoch", "tokens": "tokens", "elapsed_s": "elapsed", "logged_at": "logged_at"}
 _LONGEST_TEXT = 100_000
 
@@ -32,9 +34,21 @@ class FileRow(NamedTuple):
     reason: str | None
     reader: str
 
-    def as_forgotten(self) -> "FileRow":
-        reason = "its run was forgotten; it is read again if it changes, or with --force"
-        return self._replace(outcome="forgotten", reason=reason)
+
+class RunRow(NamedTuple):
+    """Enough of a row of `runs` to know the run again."""
+
+    run_id: str
+    name: str
+    path: str
+    format: str
+    opening: list[float]
+    first_step: int
+    last_step: int
+    points: int
+    declared: str | None
+    shard: str
+    parent_run_id: str | None = None
 
 
 def _valid(text: str) -> str:
@@ -134,20 +148,20 @@ def _duration(run: Run) -> float | None:
     return _number(run.params.get("train_runtime"))
 
 
-def run_row(run: Run, points: int) -> Row:
+def run_row(run: Run) -> Row:
     lead = run.lead
     row = {
         "goals": [{"metric": _valid(metric), "goal": goal} for metric, goal in sorted(run.goals.items())],
         "planned_steps": _whole(run.planned_steps),
         "parameters": _number(run.parameters),
         "samples_per_step": _number(run.samples_per_step),
+        "note": run.note and mask_text(run.note),
         "lead_split": lead.split,
         "lead_metric": lead.metric,
         "first_step": int(lead.step[0]),
         "tokens": _whole(_highest(curve.tokens for curve in run.curves)),
         "duration_s": _duration(run),
         "started_at": _micros(run.started_at),
-        "points": points,
     }
     return tuple(row[name] if name in row else getattr(run, name) for name in SCHEMAS["runs"].names)
 

@@ -132,7 +132,7 @@ TABLES = {
     "files": Table(
         "One row per file that was looked at, and per run where a file holds several.",
         (
-            Column("file_id", _INT, "The file. An earlier version whose points are kept has its own.", True),
+            Column("file_id", _INT, "The file. A version that was overwritten gets one of its own.", True),
             Column("path", _TEXT, "Absolute, or a URL.", True),
             Column("run_id", _TEXT, "The run it belongs to, if any."),
             Column("format", _TEXT, "The format that read it."),
@@ -143,7 +143,7 @@ TABLES = {
                 "Its change times or ETag then. With `size`, it tells an unchanged file.",
                 True,
             ),
-            Column("fingerprint", _TEXT, "XXH3-128 of those bytes, for a file that was read."),
+            Column("fingerprint", _TEXT, "XXH3-128 of those bytes, for a file that was read or kept."),
             Column(
                 "outcome",
                 _TEXT,
@@ -153,7 +153,7 @@ TABLES = {
             ),
             Column("reason", _TEXT, "Why that format was chosen, or why the file was skipped or failed."),
             Column(
-                "reader", _TEXT, "The readers' version and options; when they change it is read again.", True
+                "reader", _TEXT, "The versions of the readers and rules, and the options, that it had.", True
             ),
         ),
     ),

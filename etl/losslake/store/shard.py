@@ -12,27 +12,30 @@ import pyarrow.compute as pc
 
 from losslake.interpret.run import Curve, Run
 from losslake.store import parquet, rows
-from losslake.store.layout import StoredFile
+from losslake.store.layout import EVIDENCE, StoredFile
 from losslake.store.schema import TABLES
 
 EMPTY = "empty"
 FULL_ROWS = 700_000
+LARGE_ROWS = 2_000_000
 SMALL_ROWS = 100_000
 MOST_SMALL = 8
 """Shards under `SMALL_ROWS`, past which they are packed together."""
+_BYTES_A_ROW = 20
+"""Of evidence, in judging how full a shard is."""
 
 Located = tuple[Path, StoredFile]
 """A file and the folder that its path is below."""
 
 
 class ShardWriter:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, shard: str = "") -> None:
         self.root = root
         self.written: list[StoredFile] = []
-        self._start()
+        self._start(shard)
 
-    def _start(self) -> None:
-        self.shard = parquet.new_name()
+    def _start(self, shard: str = "") -> None:
+        self.shard = shard or parquet.new_name()
         self._curves: dict[str, list[tuple[str, Curve]]] = defaultdict(list)
         self._rows: dict[str, list[rows.Row]] = defaultdict(list)
         self._size = 0
@@ -59,23 +62,36 @@ class ShardWriter:
         self._rows[table] += new
         self._size += 5 * (len(self._rows[table]) - before)  # as tuples they weigh more than points
 
-    def add_run(self, run: Run, pieces: Iterable[Run] | None = None) -> int:
-        """Counts its points. A run too large for memory has them in `pieces`, each given its own files."""
-        points = 0
-        for piece in (run,) if pieces is None else pieces:
-            curves = self._curves if pieces is None else defaultdict(list)
-            for curve in piece.curves:
-                curves[f"metrics/split={curve.split}"].append((run.run_id, curve))
-            for curve in piece.superseded:
-                curves["superseded"].append((run.run_id, curve))
-            points += piece.points
-            if pieces is not None:
-                self._write_points(curves, run.run_id)
-        self._size += points
-        self.add_rows("runs", [rows.run_row(run, points)])
+    def add_run(self, run: Run) -> None:
+        points = [(f"metrics/split={curve.split}", curve) for curve in run.curves]
+        points += [("superseded", curve) for curve in run.superseded]
+        if sum(len(curve) for _, curve in points) > LARGE_ROWS:
+            self._write_alone(points, run.run_id)
+        else:
+            for folder, curve in points:
+                self._curves[folder].append((run.run_id, curve))
+        self._size += run.points
+        self.add_rows("runs", [rows.run_row(run)])
         self.add_rows("params", rows.param_rows(run))
         self.add_rows("events", rows.event_rows(run))
-        return points
+
+    def add_evidence(self, row: tuple[str, str, bytes], chunks: Iterable[StoredFile]) -> None:
+        self._rows[EVIDENCE].append(row)
+        self._size += len(row[2]) // _BYTES_A_ROW
+        self.written += [chunk._replace(shard=self.shard, log=row[0]) for chunk in chunks]
+
+    def _write_alone(self, points: list[tuple[str, Curve]], run_id: str) -> None:
+        """A large run has files of its own, written a shard's worth at a time."""
+        waiting: dict[str, list[tuple[str, Curve]]] = defaultdict(list)
+        size = 0
+        for folder, curve in points:
+            for start in range(0, len(curve), FULL_ROWS):
+                piece = curve.take(slice(start, start + FULL_ROWS))
+                waiting[folder].append((run_id, piece))
+                if (size := size + len(piece)) >= FULL_ROWS:
+                    self._write_points(waiting, run_id)
+                    waiting, size = defaultdict(list), 0
+        self._write_points(waiting, run_id)
 
     def _write_points(self, curves: dict[str, list[tuple[str, Curve]]], run_id: str | None = None) -> None:
         for folder, members in curves.items():
@@ -106,18 +122,25 @@ class Removal:
 
     run_ids: set[str] = field(default_factory=set)
     paths: set[str] = field(default_factory=set)
-    """Files whose rows in `files` and `problems` go, where those name no run."""
+    """Files whose rows in `files` and `problems` go, with their evidence."""
+    is_whole: bool = False
 
 
 def without(root: Path, file: StoredFile, removal: Removal, into: Path) -> list[Located]:
     """What takes a file's place: itself, a shorter copy, or nothing."""
-    if file.run_id is not None:
-        return [] if file.run_id in removal.run_ids else [(root, file)]
-    is_by_path = file.table in ("files", "problems")
-    keys = parquet.read(root, file, ["run_id", "path"] if is_by_path else ["run_id"])
-    goes = is_in(keys["run_id"], removal.run_ids)
-    if is_by_path:
-        goes = pc.or_(goes, pc.and_(pc.is_null(keys["run_id"]), is_in(keys["path"], removal.paths)))
+    if removal.is_whole or file.run_id in removal.run_ids or file.log in removal.paths:
+        return []
+    if file.run_id or file.log:
+        return [(root, file)]
+    if file.table == EVIDENCE:
+        goes = is_in(parquet.read(root, file, ["log"])["log"], removal.paths)
+    elif file.table == "files":
+        goes = is_in(parquet.read(root, file, ["path"])["path"], removal.paths)
+    elif file.table == "problems":
+        keys = parquet.read(root, file, ["run_id", "path"])
+        goes = pc.or_(is_in(keys["run_id"], removal.run_ids), is_in(keys["path"], removal.paths))
+    else:
+        goes = is_in(parquet.read(root, file, ["run_id"])["run_id"], removal.run_ids)
     count = pc.sum(goes).as_py()
     if count in (0, file.rows):
         return [] if count else [(root, file)]
@@ -138,7 +161,7 @@ def compact(files: Sequence[Located], into: Path, leave: set[str]) -> list[Locat
     """Pack small shards together once there are many, except those to `leave`, which may still change."""
     sizes: dict[str, int] = defaultdict(int)
     for _, file in files:
-        sizes[file.shard] += file.rows
+        sizes[file.shard] += file.rows + (file.table == EVIDENCE) * file.size // _BYTES_A_ROW
     small = [name for name, size in sizes.items() if 0 < size < SMALL_ROWS and name not in leave]
     if len(small) <= MOST_SMALL:
         return list(files)
@@ -150,7 +173,9 @@ def compact(files: Sequence[Located], into: Path, leave: set[str]) -> list[Locat
         packed[name], size = shard, size + sizes[name]
     result, groups = [], defaultdict(list)
     for root, file in files:
-        if file.shard in packed:
+        if file.shard in packed and (file.log or file.run_id):
+            result.append((root, file._replace(shard=packed[file.shard])))
+        elif file.shard in packed:
             groups[packed[file.shard], file.path.rpartition("/")[0]].append((root, file))
         else:
             result.append((root, file))

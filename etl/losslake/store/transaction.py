@@ -1,7 +1,6 @@
 """Change a warehouse: take its lock, stage new files, and publish them with one rename."""
 
 import contextlib
-import errno
 import fcntl
 import os
 import shutil
@@ -10,11 +9,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import pairwise
 from pathlib import Path
 
-from losslake.config import MARKER
+from losslake.config import FILE_NAME, MARKER
 from losslake.errors import WarehouseError
 from losslake.store import parquet, shard, snapshot
 from losslake.store.layout import (
     CURRENT,
+    EVIDENCE,
     MANIFEST,
     SNAPSHOTS,
     STAGING,
@@ -31,7 +31,6 @@ GRACE_SECONDS = 3600
 
 _ABOUT = "This folder is a losslake warehouse. `current` holds its tables as Parquet.\n"
 _HARMLESS = {".DS_Store", ".gitkeep", ".gitignore", ".keep", "lost+found"}
-_NO_LINKS = (errno.EPERM, errno.EOPNOTSUPP, errno.EMLINK, errno.EXDEV, errno.ENOSYS)
 _held: set[int] = set()
 
 
@@ -69,7 +68,7 @@ class Writer:
         try:
             trial.symlink_to(SNAPSHOTS)
         except OSError as error:
-            if error.errno not in _NO_LINKS:
+            if error.errno not in parquet.NO_LINKS:
                 raise
             raise WarehouseError(
                 f"cannot write to {self.root}: its file system allows no symbolic links, and a commit needs "
@@ -83,6 +82,8 @@ class Writer:
     def _recover(self, found: Path) -> None:
         """Mend the link of a copied warehouse, and clear what a killed ingest left."""
         if found != self.folder:
+            if FILE_NAME in self.manifest.configs and not (self.root / FILE_NAME).exists():
+                self.write_config(self.manifest.configs[FILE_NAME])  # only `current` was copied
             found.rename(self.folder)
         link = self.root / CURRENT
         if not link.is_symlink() or os.readlink(link) != f"{SNAPSHOTS}/{self.folder.name}":
@@ -94,11 +95,19 @@ class Writer:
                 self._discard(folder)
         snapshot.refresh_views(self.folder)
 
+    def write_config(self, text: str) -> None:
+        """Replace the warehouse's own `losslake.toml` in one step."""
+        draft = self.staging / FILE_NAME
+        parquet.write_bytes(draft, text.encode())
+        draft.replace(self.root / FILE_NAME)
+        sync(self.root)
+
     def commit(
         self, added: Iterable[StoredFile], removals: Mapping[str, shard.Removal], configs: dict[str, str]
     ) -> None:
         """Publish the staged files `added`, less the `removals`, which are by shard, old or staged."""
-        added = list(added) if self.manifest.files else [*shard.empty_shard(self.staging), *added]
+        has_empty = any(file.shard == shard.EMPTY for file in self.manifest.files)
+        added = list(added) if has_empty else [*shard.empty_shard(self.staging), *added]
         files: list[shard.Located] = []
         for root, members in ((self.folder, self.manifest.files), (self.staging, added)):
             for file in members:
@@ -107,6 +116,13 @@ class Writer:
         newest = {file.shard for file in added[-1:]}
         self.publish(shard.compact(files, self.staging, leave=newest), configs)
 
+    def assume(self, files: list[shard.Located]) -> None:
+        """Build on these files as if they were the snapshot. Nothing is published until the next commit."""
+        base = self.staging / "assumed"
+        _link_all(files, base)
+        self.folder = base
+        self.manifest = Manifest(self.manifest.number, [file for _, file in files], self.manifest.configs)
+
     def publish(self, files: list[shard.Located], configs: dict[str, str]) -> None:
         last = max((int(folder.name) for folder in snapshot.numbered(self.root)), default=0)
         manifest = Manifest(max(last, self.manifest.number) + 1, [file for _, file in files], configs)
@@ -114,8 +130,7 @@ class Writer:
         folders = {draft / file.path.rpartition("/")[0] for file in manifest.files}
         for folder in folders:
             make_folder(folder)
-        for root, file in files:
-            link_or_copy(root / file.path, draft / file.path)
+        _link_all(files, draft)
         (draft / VIEWS).write_bytes(script(str(final)).encode())
         (draft / MANIFEST).write_text(manifest.to_json())
         share(draft / VIEWS)
@@ -140,6 +155,14 @@ class Writer:
             if folder != self.folder and time.time() - _made_at(successor) > GRACE_SECONDS:
                 self._discard(folder)
 
+    def clear_old_evidence(self) -> None:
+        """Take from the replaced snapshots the evidence that the present one lacks. Queries read none."""
+        needed = {file.path for file in self.manifest.files}
+        for folder in snapshot.numbered(self.root):
+            for path in (folder / EVIDENCE).glob("*"):
+                if f"{EVIDENCE}/{path.name}" not in needed:
+                    path.unlink()
+
     def _discard(self, folder: Path) -> None:
         """Unless a reader holds it. It leaves by a rename, so no one finds half of it."""
         with contextlib.ExitStack() as stack, contextlib.suppress(BlockingIOError, PermissionError):
@@ -150,24 +173,17 @@ class Writer:
             shutil.rmtree(folder.rename(self.staging / f"old-{folder.name}"), ignore_errors=True)
 
 
+def _link_all(files: list[shard.Located], into: Path) -> None:
+    """Bundles can share a chunk, which is then listed once for each."""
+    for path, root in {file.path: root for root, file in files}.items():
+        parquet.link_or_copy(root / path, into / path)
+
+
 def _made_at(folder: Path) -> float:
     try:
         return (folder / MANIFEST).stat().st_mtime
     except FileNotFoundError:
         return 0.0
-
-
-def link_or_copy(source: Path, target: Path) -> None:
-    try:
-        os.link(source, target)
-    except FileNotFoundError as error:
-        raise WarehouseError(f"{source} is missing; run `losslake check`") from error
-    except OSError as error:
-        if error.errno not in _NO_LINKS:
-            raise
-        shutil.copyfile(source, target)
-        share(target)
-        sync(target)
 
 
 def _claim(root: Path) -> None:

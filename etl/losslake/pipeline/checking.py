@@ -1,4 +1,4 @@
-"""Verify a warehouse's files, checksums and keys, and mend it by dropping what is damaged."""
+"""Verify a warehouse's files, checksums and keys, and mend it from what is intact."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -6,17 +6,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 from losslake.errors import WarehouseError
-from losslake.store import parquet, shard
-from losslake.store.layout import PathLike, StoredFile
-from losslake.store.sharing import make_folder
+from losslake.pipeline import settings
+from losslake.pipeline.coordinator import remake
+from losslake.pipeline.migration import with_evidence
+from losslake.store import parquet
+from losslake.store.catalog import Catalog
+from losslake.store.layout import EVIDENCE, PathLike, StoredFile
+from losslake.store.shard import EMPTY
 from losslake.store.snapshot import Snapshot
-from losslake.store.transaction import link_or_copy, writing
+from losslake.store.transaction import writing
 
-_REPAIR = (
-    "Restore the file from a backup. Or run `losslake check --repair`, which drops the runs stored with it, "
-    "and ingest their logs again."
+_REPAIR = "Run `losslake check --repair`, which makes the damaged tables again from the evidence."
+RESTORE = (
+    "Restore the file from a backup. Or run `losslake check --repair`, which keeps what the intact tables "
+    "hold, and then ingest the logs that still exist."
 )
-_REREAD = "Ingest their logs again with --force; if the logs have gone, `losslake forget` these runs."
+_REREAD = "Run `losslake rebuild`."
 
 # Each query gives the ids of the runs that break a rule.
 _RULES = {
@@ -47,14 +52,14 @@ def check(
     repair: bool = False,
     on_wait: Callable[[str], None] = lambda message: None,
 ) -> list[Fault]:
-    """What is damaged, if anything. With `repair`, damaged shards are first dropped."""
+    """What is damaged, if anything. With `repair`, what can be mended is mended first."""
     if repair:
         _repair(Snapshot(warehouse).root, on_wait)
     snapshot = Snapshot(warehouse)
     faults = [
         Fault(
             f"{snapshot.folder / file.path} is missing or fails its checksum{_runs_of(snapshot, file)}",
-            _REPAIR,
+            _REPAIR if file.table != EVIDENCE and snapshot.manifest.version > 1 else RESTORE,
         )
         for file in _damaged(snapshot.folder, snapshot.manifest.files)
     ]
@@ -95,17 +100,23 @@ def _broken_keys(snapshot: Snapshot) -> Iterator[Fault]:
 
 
 def _repair(root: Path, on_wait: Callable[[str], None]) -> None:
-    """What is left of a damaged shard is set aside in `damaged/`, so that nothing more is lost."""
+    """Tables are made again from the evidence. Where that is damaged, what the tables hold becomes final.
+
+    Something can be lost in that case, so every file of the shard is first set aside in `damaged/`.
+    """
     with writing(root, on_wait) as writer:
-        lost = {file.shard for file in _damaged(writer.folder, writer.manifest.files)}
-        if not lost:
+        files = writer.manifest.files
+        damaged = set(_damaged(writer.folder, files))
+        if not damaged:
             return
-        files = [(writer.folder, file) for file in writer.manifest.files if file.shard not in lost]
-        for file in writer.manifest.files:
+        shards = {file.shard for file in damaged}
+        unproven = {file.shard for file in damaged if file.table == EVIDENCE or writer.manifest.version == 1}
+        for file in files:
             target = root / "damaged" / file.path
-            if file.shard in lost and (writer.folder / file.path).exists() and not target.exists():
-                make_folder(target.parent)
-                link_or_copy(writer.folder / file.path, target)
-        if shard.EMPTY in lost:
-            files += [(writer.staging, file) for file in shard.empty_shard(writer.staging)]
-        writer.publish(files, writer.manifest.configs)
+            if file.shard in unproven and (writer.folder / file.path).exists() and not target.exists():
+                parquet.link_or_copy(writer.folder / file.path, target)
+        sound = with_evidence(writer, damaged)
+        writer.assume([each for each in sound if each[1].shard not in shards & {EMPTY}])
+        catalog = Catalog(writer.folder, writer.manifest, shards)
+        paths = {row.path for row, name in catalog.shard_of.items() if name in shards}
+        remake(writer, settings.remembered(writer), paths, damaged=shards)
