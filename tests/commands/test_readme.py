@@ -25,7 +25,9 @@ def test_every_command_in_the_readme_works(tmp_path):
     (project / ".venv" / "bin").symlink_to(tools)
     for stamp in ("has-base", "has-plot", "compiled"):
         (project / ".venv" / stamp).touch()
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "LOGS"))}
+    inherited = {
+        name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "LOGS", "ARGS"))
+    }
     environment = inherited | {"HOME": str(home), "PATH": f"{tools}{os.pathsep}{os.environ['PATH']}"}
 
     def run(command, typed=""):

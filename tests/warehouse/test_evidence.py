@@ -11,6 +11,7 @@ import pytest
 
 import losslake
 from formats.trackers import builders
+from losslake import limits
 from losslake.store import chunks, numbers
 from losslake.store.evidence import BundleReader
 from losslake.store.snapshot import Snapshot
@@ -72,7 +73,7 @@ def purged(logs, house, monkeypatch):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_arrays_come_back_to_the_last_bit(seed, monkeypatch):
-    monkeypatch.setattr(numbers, "_PIECE", 64)
+    monkeypatch.setattr(limits, "PIECE_BYTES", 512)
     noise = np.random.default_rng(seed).normal(0, 10.0 ** (3 * seed - 3), 200)
     plain = [
         noise,

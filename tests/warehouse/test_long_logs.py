@@ -2,6 +2,7 @@
 
 import gzip
 import shutil
+import tracemalloc
 
 import pytest
 
@@ -52,11 +53,30 @@ LOGS = {
         for n in range(1, 9000)
     ),
     "a late start": CHATTER + loop_lines(range(1, 2000)),
+    "stamps, colours and a half-written end": "".join(
+        f"2026-03-01T{n // 3600:02}:{n // 60 % 60:02}:{n % 60:02}Z job-1 | \x1b[1mstep {n} loss {loss_at(n):.4f}\n"
+        + "Traceback, with no stamp\n" * 900 * (n == 2000)
+        for n in range(1, 4000)
+    )[:-3],
+    "no line ends": "".join(
+        f"step {n} loss {loss_at(n):.4f} " + "\n" * (n % 20 == 0) for n in range(1, 5001)
+    ),
+    "pattern": "".join(f"<{n}> {loss_at(n) if n % 3000 else 'x'}\n" for n in range(1, 9000)),
+    "settings and words": '{"seed": 1, "batch_size": 8}\n'
+    + "".join(
+        f'{{"mode": "{"train" if n % 50 else "val"}", "step": {n}, "loss": {loss_at(n)}}}\n'
+        for n in range(1, 4000)
+    ),
+    "a header again": "".join(
+        "step,loss\n" + "".join(f"{n},{loss_at(n)}\n" for n in range(first, first + 5000))
+        for first in (1, 4001)
+    ),
     "no counter": "".join(f'{{"loss": {loss_at(n)}, "lr": 0.001}}\n' for n in range(9000)),
     "two runs": "run,step,loss\n"
     + "".join(f"{'ab'[n % 2]},{n // 2},{loss_at(n)}\n" for n in range(2, 25_000)),
     "table": "step,loss\n" + "".join(f"{n},{loss_at(n)}\n" for n in range(1, 25_000)),
 }
+DECLARED = {"loop": "batch = 2\nsequence = 4", "pattern": "pattern = '<(?P<step>.+)> (?P<loss>.+)'"}
 
 
 @pytest.mark.parametrize(
@@ -65,7 +85,7 @@ LOGS = {
 )
 def test_a_long_log_gives_what_it_would_if_it_were_short(logs, house, tmp_path, lower_limits, name, encode):
     write(logs / "a.log", encode(LOGS[name]))
-    write(logs / "losslake.toml", '[[runs]]\npath = "*"\nbatch = 2\nsequence = 4\n' * (name == "loop"))
+    write(logs / "losslake.toml", f"[[runs]]\npath = '*'\n{DECLARED.get(name, '')}\n")
     assert losslake.ingest(logs, tmp_path / "short", workers=1).added
     lower_limits()
     losslake.ingest(logs, house, workers=1)
@@ -116,3 +136,18 @@ def test_a_long_text_with_no_record_in_its_first_pieces_is_not_read_to_its_end(l
     write(logs / "dialogs.txt", CHATTER * 5 + loop_lines(range(1, 20)))
     report = losslake.ingest(logs, house, workers=1)
     assert (report.added, report.failed, len(report.skipped)) == ([], [], 1)
+
+
+def test_a_long_log_is_never_in_memory_whole(logs, house, monkeypatch):
+    monkeypatch.setattr(limits, "PIECE_BYTES", limits.MIB // 4)
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", limits.MIB // 4)
+    log = write(logs / "a.log", loop_lines(range(1, 30)))
+    losslake.ingest(logs, house, workers=1)  # for its imports
+    append(log, "".join(loop_lines([n]) + "waiting for the next batch\n" * 40 for n in range(30, 30_000)))
+    tracemalloc.start()
+    try:
+        (run,) = losslake.ingest(logs, house, workers=1).updated
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert (run.points, peak < log.stat().st_size) == (2 * 29_999, True)

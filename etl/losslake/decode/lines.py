@@ -1,11 +1,12 @@
 """Find and cut lines by column."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
 
 from losslake.arrays import Ints
+from losslake.spooling import Spool, slices
 
 ZEROED = bytes.maketrans(b"123456789", b"000000000")
 
@@ -35,9 +36,13 @@ def by_mask(data: bytes, offsets: Ints) -> list[Alike]:
 
 def line_offsets(data: bytes) -> Ints:
     """Where each line starts, and last of all where the data ends."""
-    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == 10) + 1
-    tail = [len(data)] if data and not data.endswith(b"\n") else []
-    return np.concatenate(([0], ends, tail), dtype=np.int64, casting="unsafe")
+    text, offsets = np.frombuffer(data, np.uint8), Spool()
+    offsets.add(np.zeros(1, np.int64))
+    for piece in slices(len(text), 1):
+        offsets.add(np.flatnonzero(text[piece] == 10) + (piece.start + 1))
+    if len(text) and text[-1] != 10:
+        offsets.add(np.array([len(text)]))
+    return cast(Ints, offsets.array())
 
 
 def drop_prefixes(data: bytes, offsets: Ints, widths: Ints) -> bytes:

@@ -11,7 +11,7 @@ from typing import BinaryIO
 from losslake import limits
 from losslake.decode import compression
 from losslake.decode.encoding import HEAD_BYTES, encoding_of
-from losslake.decode.unwrap import Text, unwrap
+from losslake.decode.unwrap import Text, unwrap, unwrap_pieces
 from losslake.errors import LogError
 
 __all__ = ["HEAD_BYTES", "Source", "plain_name"]
@@ -108,20 +108,22 @@ class Source:
         with self.open() as stream:
             return sum(map(len, iter(partial(stream.read, limits.MIB), b""))) > limits.DOCUMENT_BYTES
 
+    @property
+    def _is_wide(self) -> bool:
+        return b"\0" in self.head and self.encoding.startswith(("utf-16", "utf-32"))
+
     def pieces(self) -> Iterator[bytes]:
         """Its decompressed bytes, in whole lines up to the last piece.
 
         Only text with wide characters is converted, so that a wrong guess at an encoding loses nothing.
         """
-        is_wide = b"\0" in self.head and self.encoding.startswith(("utf-16", "utf-32"))
-        decoder = codecs.getincrementaldecoder(self.encoding)("replace") if is_wide else None
+        decoder = codecs.getincrementaldecoder(self.encoding)("replace") if self._is_wide else None
         count, data = limits.PIECE_BYTES if self.codec else min(self.size + 1, limits.PIECE_BYTES), b""
         with self.open() as stream:
             while more := stream.read(count):
                 data += decoder.decode(more).encode() if decoder else more
                 # A carriage return ends a line too, unless a line feed or another one may follow it.
-                end = data.rfind(b"\n") + 1
-                end = max(end, end + data[end:].rstrip(b"\r").rfind(b"\r") + 1)
+                end = data.rfind(b"\n") + 1 or data.rstrip(b"\r\x08").rfind(b"\r") + 1
                 end = len(data) if len(data) - end > limits.LINE_BYTES else end
                 if end and len(more) == count:
                     yield data[:end]
@@ -131,9 +133,10 @@ class Source:
     @cached_property
     def text(self) -> Text:
         """The whole file as clean lines."""
+        if self.is_by_line:
+            return unwrap_pieces(self.pieces(), "utf-8" if self._is_wide else self.encoding)
         with self.open() as stream:
-            is_bounded = self.is_by_line or (self.size < limits.MIB and not self.codec)
-            data = stream.read() if is_bounded else _read_document(stream)
+            data = stream.read() if self.size < limits.MIB and not self.codec else _read_document(stream)
         return unwrap(data, encoding=self.encoding)
 
     @property

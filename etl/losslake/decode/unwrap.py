@@ -1,8 +1,12 @@
 """Undo what terminals, editors, web pages and job runners wrap around a log."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
 
 from losslake import limits
 from losslake.arrays import Floats, Ints
@@ -12,7 +16,9 @@ from losslake.decode.prefixes import without_prefix
 from losslake.decode.stamps import is_stamped, strip_stamps
 from losslake.decode.tail import unfinished_number
 from losslake.errors import LogError
+from losslake.spooling import Spool, joined_bytes, slices
 
+_HEAD_BYTES = 1 << 18
 _ESCAPE = re.compile(
     rb"\x1b(?:\[[0-?]{0,32}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,512}(?:\x07|\x1b\\)|[()][0-9A-B])?"
 )
@@ -31,6 +37,7 @@ class Text:
     """Valid UTF-8 in which every line end, carriage return and run of backspaces is one line feed."""
 
     data: bytes
+    """Of a long log that is read by line, a `Mapped` file. Its `pieces` have plain bytes."""
     times: Floats | None = None
     """Per line, the timestamp that was taken off its front (seconds since 1970), or NaN."""
     is_ended: bool = True
@@ -42,6 +49,27 @@ class Text:
     def offsets(self) -> Ints:
         """Where each line starts, then the end of the data. Line `i` has position `i + 1`."""
         return line_offsets(self.data)
+
+    def between(self, start: int, end: int) -> "Text":
+        """Those lines by themselves."""
+        first, last = int(self.offsets[start]), int(self.offsets[end])
+        parts = (self.data[first + each.start : first + each.stop] for each in slices(last - first, 1))
+        return Text(joined_bytes(parts), None if self.times is None else self.times[start:end])
+
+    def pieces(self) -> Iterator[tuple[int, "Text"]]:
+        """A few lines at a time, each time with the number of lines above them."""
+        if len(self.data) <= limits.PIECE_BYTES and isinstance(self.data, bytes):
+            yield 0, self
+            return
+        marks = np.searchsorted(self.offsets, range(0, len(self.data), limits.PIECE_BYTES)).tolist()
+        for start, end in pairwise(sorted({*marks, len(self.offsets) - 1})):
+            offsets = self.offsets[start : end + 1]
+            piece = Text(self.data[offsets[0] : offsets[-1]])
+            piece.is_ended, piece.offsets = (
+                self.is_ended or offsets[-1] < len(self.data),
+                offsets - offsets[0],
+            )
+            yield start, piece
 
 
 def unwrap(data: bytes, *, is_head: bool = False, encoding: str | None = None) -> Text:
@@ -83,6 +111,40 @@ def unwrap(data: bytes, *, is_head: bool = False, encoding: str | None = None) -
         message = f"left out the closing {number}, which may be half written; if it is whole, end the line"
         text.notes.append((text.data.count(b"\n") + 1, message))
     return text
+
+
+def unwrap_pieces(pieces: Iterable[bytes], encoding: str) -> Text:
+    """As `unwrap` of the whole. That goes by the head, so each later piece is cleaned below a copy of it."""
+    data, times, head, above, lines = Spool(), Spool(), b"", Text(b""), 0
+    for piece, is_last in _with_last_joined(pieces):
+        shift = lines - (len(above.offsets) - 1 if head else 0)
+        try:
+            text = unwrap(head + piece, is_head=not is_last, encoding=encoding)
+        except LogError as error:
+            raise LogError(str(error), error.position and error.position + shift) from error
+        if is_last and not head:
+            return text
+        data.add(text.data[text.offsets[lines - shift] :])
+        if text.times is not None:
+            times.add(text.times[lines - shift :])
+        lines = shift + len(text.offsets) - 1
+        if not head:
+            head = piece[:_HEAD_BYTES] + b"\n"
+            above = unwrap(head, is_head=True, encoding=encoding)
+    notes = [(at and at + shift, message) for at, message in text.notes]
+    return Text(
+        data.data(), times.array() if times.size >= lines else None, text.is_ended, text.wrappers, notes
+    )
+
+
+def _with_last_joined(pieces: Iterable[bytes]) -> Iterator[tuple[bytes, bool]]:
+    """And whether each is the last, which needs the lines above it to tell a half-written number."""
+    earlier = later = b""
+    for piece in pieces:
+        if earlier:
+            yield earlier, False
+        earlier, later = later, piece
+    yield earlier + later, True
 
 
 def _is_pasted(data: bytes) -> bool:

@@ -44,12 +44,11 @@ class Course(NamedTuple):
     @property
     def advances(self) -> Mask:
         """Whether each record is further on than the one before."""
-        moves: Floats = np.diff(self.outer, prepend=-np.inf)
-        if self.inner is None:
-            return moves > 0
-        inner: Floats = np.diff(self.inner, prepend=-np.inf)
-        is_further: Mask = (moves > 0) | ((inner > 0) & ((moves == 0) | is_global(self.inner, self.outer)))
-        return is_further
+        outer, inner = self.outer, self.inner
+        is_further: Mask = outer[1:] > outer[:-1]
+        if inner is not None:
+            is_further |= (inner[1:] > inner[:-1]) & ((outer[1:] == outer[:-1]) | is_global(inner, outer))
+        return np.append(True, is_further)
 
 
 class Return(NamedTuple):
@@ -76,8 +75,9 @@ def course_of(counters: Mapping[str, Floats], values: Floats) -> Course | None:
 
 def is_global(counter: Floats, epoch: Floats) -> bool:
     """Whether a counter goes on rising from one epoch to the next."""
-    moves = np.diff(counter)[np.diff(np.floor(epoch)) > 0]
-    return len(moves) > 0 and bool((moves > 0).mean() >= 0.5)
+    whole = np.floor(epoch)
+    goes_on = (counter[1:] > counter[:-1])[whole[1:] > whole[:-1]]
+    return len(goes_on) > 0 and bool(goes_on.mean() >= 0.5)
 
 
 def judge(course: Course, banners: Ints | None = None, declared: str | None = None) -> list[Return]:

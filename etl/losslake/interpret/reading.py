@@ -55,6 +55,8 @@ def _read(source: Source, options: Options | None) -> Read:
     for candidate, match in claims:
         if candidate.by_line and not source.is_by_line and source.is_long:
             _require_log(source, options)
+        if source.is_by_line and not candidate.by_line:
+            vars(source).pop("text", None)
         source.is_by_line = candidate.by_line
         extracted = list(candidate.read(source))
         if logs := settle(extracted, source.path, options):

@@ -7,6 +7,7 @@ import numpy as np
 from losslake.arrays import Floats, Ints, Mask, fill_forward, last_true, rises, typical_gap
 from losslake.interpret.run import starts_late
 from losslake.interpret.timeline import Timeline, Trace
+from losslake.spooling import by_piece
 
 _FEWEST_BATCHES, _MOST_RANKS, _MOST_EPOCHS = 3, 8, 1000
 
@@ -29,13 +30,17 @@ def decide(line: Timeline, lead: Trace, basis: str, passes: Ints) -> Steps:
     """
     step = line.columns.get("step")
     if step is not None and rises(step[lead.rows]) and not np.isnan(step).any():
-        return Steps(basis, np.rint(step).astype(np.int64))
+        return Steps(basis, _whole(step))
     rows = line.indices(lead)
     steps = _by_best_counter(line, lead, rows, basis, passes)
     if len(passes) and not line.columns.keys().isdisjoint(("step", "epoch")):
         steps.basis = "derived" if steps.basis == "logged" else steps.basis
         steps.notes.append("the counter starts again while the loss goes on, so the steps are counted on")
     return steps
+
+
+def _whole(step: Floats) -> Ints:
+    return by_piece(len(step), lambda rows: np.rint(step[rows]).astype(np.int64))
 
 
 def _by_best_counter(line: Timeline, lead: Trace, rows: Ints, basis: str, passes: Ints) -> Steps:
@@ -194,7 +199,7 @@ def _complete(line: Timeline, rows: Ints, step: Floats, basis: str) -> Steps:
     """Records without a step take the one that training had reached."""
     is_own = ~np.isnan(step)
     if is_own.all():
-        return Steps(basis, np.rint(step).astype(np.int64))
+        return Steps(basis, _whole(step))
     marks = np.zeros(len(line), bool)
     marks[rows] = True
     if is_own[rows].mean() < 0.5:
@@ -208,4 +213,4 @@ def _complete(line: Timeline, rows: Ints, step: Floats, basis: str) -> Steps:
     own = step[marks & is_own]
     start = own[0] if len(own) and starts_late(own) else 0.0
     filled = np.where(is_own, step, np.nan_to_num(reached, nan=start))
-    return Steps(basis, np.rint(filled).astype(np.int64), is_own)
+    return Steps(basis, _whole(filled), is_own)

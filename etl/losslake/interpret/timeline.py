@@ -110,7 +110,7 @@ def flatten(parts: Sequence[Part]) -> Timeline:
         at, block = blocks[0]
         columns = {name: values for name in _COLUMNS if (values := getattr(block, name)) is not None}
         found = [(series, slice(None) if series.rows is None else series.rows) for series in block.series]
-        file_id = np.full(len(block.position), parts[at].file_id)
+        file_id = np.broadcast_to(np.int64(parts[at].file_id), len(block.position))
         return Timeline(block.position, file_id, _stated(columns), _traces(found, len(file_id)))
 
     sizes = [len(block.position) for _, block in blocks]

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from losslake.errors import WarehouseError
-from losslake.pipeline import settings
+from losslake.pipeline import configs
 from losslake.pipeline.coordinator import remake
 from losslake.pipeline.migration import with_evidence
 from losslake.store import parquet
@@ -119,4 +119,4 @@ def _repair(root: Path, on_wait: Callable[[str], None]) -> None:
         writer.assume([each for each in sound if each[1].shard not in shards & {EMPTY}])
         catalog = Catalog(writer.folder, writer.manifest, shards)
         paths = {row.path for row, name in catalog.shard_of.items() if name in shards}
-        remake(writer, settings.remembered(writer), paths, damaged=shards)
+        remake(writer, configs.remembered(writer), paths, damaged=shards)

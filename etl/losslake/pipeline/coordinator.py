@@ -10,7 +10,7 @@ from typing import Any
 from losslake.config import Config
 from losslake.discover.listing import Listing, find, respell
 from losslake.limits import MIB
-from losslake.pipeline import links, settings
+from losslake.pipeline import configs, links
 from losslake.pipeline.migration import upgraded
 from losslake.pipeline.plan import Planner, batches
 from losslake.pipeline.summary import FileNote, IngestedRun, IngestReport
@@ -56,7 +56,7 @@ def ingest(
     with workers_for(workers, scheduler, on_wait) as pool, upgraded(root, on_wait) as writer:
         listing, catalog = find(given, options), Catalog(writer.folder, writer.manifest)
         respell(listing, catalog.by_path)
-        declared = settings.gather(listing, config, writer, options)
+        declared = configs.gather(listing, config, writer, options)
         job = Job(writer.staging, writer.folder, declared, code_version(), options, force)
         report = _Ingest(writer, pool, listing, job, on_progress).run(catalog)
     report.seconds = time.monotonic() - began
@@ -95,7 +95,7 @@ def rebuild(
     snapshot.close()
     with workers_for(workers, scheduler, on_wait) as pool, upgraded(snapshot.root, on_wait) as writer:
         paths = Catalog(writer.folder, writer.manifest).by_path
-        declared = settings.gather(Listing(), config, writer, {})
+        declared = configs.gather(Listing(), config, writer, {})
         report = remake(writer, declared, paths, pool=pool, on_progress=on_progress)
         runs = sum(file.rows for file in writer.manifest.files if file.table == "runs")
     report.unchanged = runs - len(report.added) - len(report.updated)
@@ -155,7 +155,7 @@ class _Ingest:
             planning = time.monotonic() - began
             self._all_weight = self._done_weight + sum(unit.weight for unit in units)
             wave = _first(units, budget)
-            is_declared = self.writer.manifest.configs == settings.to_remember(self.job.config)
+            is_declared = self.writer.manifest.configs == configs.to_remember(self.job.config)
             if wave or damaged or not is_declared or not self.writer.manifest.files:
                 done |= self._commit_wave(planner, wave, len(wave) == len(units), damaged)
             if len(wave) == len(units):
@@ -189,7 +189,7 @@ class _Ingest:
             for prior in unit.priors:
                 removals[prior.shard].run_ids.add(prior.run_id)
             self._note(unit, outcome)
-        texts = settings.to_remember(self.job.config)
+        texts = configs.to_remember(self.job.config)
         self.writer.commit(written, removals, texts if is_last else self.writer.manifest.configs | texts)
         return set[str]().union(*(unit.paths for unit, _ in done))
 

@@ -9,7 +9,7 @@ import tomlkit
 from losslake.config import FILE_NAME, Config
 from losslake.errors import LosslakeError, UsageError
 from losslake.masking import Scalar, mask_param, mask_text
-from losslake.pipeline import settings
+from losslake.pipeline import configs
 from losslake.pipeline.coordinator import remake
 from losslake.pipeline.migration import upgraded
 from losslake.pipeline.summary import IngestedRun
@@ -44,7 +44,7 @@ class _Edit(NamedTuple):
     def apply(self) -> list[RunRow]:
         """Gives every run. The file is written first, so after a kill the next ingest applies it."""
         text = tomlkit.dumps(self.document)
-        config = settings.remembered(self.writer, text)
+        config = configs.remembered(self.writer, text)
         self.writer.write_config(text)
         remake(self.writer, config, ())
         runs = Catalog(self.writer.folder, self.writer.manifest).runs.values()

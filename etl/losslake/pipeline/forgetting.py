@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from losslake.pipeline import settings
+from losslake.pipeline import configs
 from losslake.pipeline.coordinator import remake
 from losslake.pipeline.migration import upgraded
 from losslake.store.catalog import Catalog
@@ -28,6 +28,6 @@ def forget(
             catalog = Catalog(writer.folder, writer.manifest)
             chosen = catalog.choose(wanted)
             paths = {row.path for run in chosen for row in catalog.by_run[run.run_id]}
-            remake(writer, settings.remembered(writer), paths, to_forget={run.run_id for run in chosen})
+            remake(writer, configs.remembered(writer), paths, to_forget={run.run_id for run in chosen})
             writer.clear_old_evidence()
     return sorted(chosen, key=lambda run: run.name)

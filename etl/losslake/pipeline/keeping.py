@@ -65,7 +65,9 @@ def keep_text(version: Version, source: Source, logs: list[Log], chunks: Chunks)
 
 def first_piece(source: Source) -> Source:
     """The start of a text, in whole lines."""
-    return Source.of_bytes(source.path, next(source.pieces()))
+    is_short = source.size <= limits.PIECE_BYTES and not source.codec
+    with source.open() as stream:
+        return Source.of_bytes(source.path, stream.read() if is_short else next(source.pieces()))
 
 
 def source_of(version: Version, options: Options, chunks: Chunks) -> Source:

@@ -8,7 +8,7 @@ import numpy as np
 from losslake.interpret.run import Curve, Run, add_curve
 from losslake.runs.agreement import align, is_among
 from losslake.runs.files import Files
-from losslake.runs.merge import add_facts, lend_axes
+from losslake.runs.merge import add_facts, share_axes
 from losslake.runs.resume import supersede_from
 
 
@@ -38,7 +38,7 @@ def take_in(final: Run, runs: list[Run], has_grown: Mapping[int, bool], files: F
         if not any(len(gained(curve)) for curve in curves):
             continue
         run = align(final, run, least=1) or run
-        lend_axes(final, run)
+        share_axes(final, run)
         lead = gained(run.lead)
         is_replay = len(lead) and run.superseded and not is_among(lead, final.curves, False)[0]
         if is_replay and final.lead.step[0] < lead.step[0] <= final.lead.step[-1]:

@@ -18,7 +18,7 @@ def merge(main: Run, other: Run) -> Run:
     ahead = other.last_step - main.last_step
     if ahead > 0 or (ahead == 0 and other.status != "partial" and main.status != "finished"):
         main.status = other.status
-    lend_axes(main, other)
+    share_axes(main, other)
     twins = {curve.key: curve for curve in main.curves}
     for curve in other.curves:
         twin = twins.get(curve.key)
@@ -55,7 +55,7 @@ def _all_events(ours: list[RunEvent], theirs: list[RunEvent]) -> list[RunEvent]:
         if at is None:
             events.append(event)
         elif events[at].detail is None or events[at].logged_at is None:
-            filled = (lent if own is None else own for own, lent in zip(events[at], event, strict=True))
+            filled = (other if own is None else own for own, other in zip(events[at], event, strict=True))
             events[at] = RunEvent._make(filled)._replace(position=events[at].position)
     return events
 
@@ -78,7 +78,7 @@ def _lacking(twin: Curve, curve: Curve, format_name: str, is_one_format: bool) -
     return curve if is_apart else replace(curve, metric=f"{curve.metric}_{format_name}")
 
 
-def lend_axes(main: Run, other: Run) -> None:
+def share_axes(main: Run, other: Run) -> None:
     """Give each of the two the clock, epochs and tokens that only the other has, step by step."""
     twins = {curve.key: curve for curve in other.curves}
     ours = {curve.key: curve for curve in main.curves}
@@ -89,17 +89,17 @@ def lend_axes(main: Run, other: Run) -> None:
     elif other.time_note:
         main.time_note, main.start_step = other.time_note, other.start_step
     for axis in ("elapsed", "logged_at", "epoch"):
-        for borrowers, donors, fallback in ((main, twins, lead), (other, ours, main.lead)):
-            for curve in borrowers.curves if getattr(fallback, axis) is not None else ():
-                _fill(curve, axis, donors.get(curve.key), fallback)
+        for run, sources, fallback in ((main, twins, lead), (other, ours, main.lead)):
+            for curve in run.curves if getattr(fallback, axis) is not None else ():
+                _fill(curve, axis, sources.get(curve.key), fallback)
     _share_tokens(main, other)
 
 
-def _fill(curve: Curve, axis: str, *donors: Curve | None) -> None:
-    for donor in donors:
+def _fill(curve: Curve, axis: str, *sources: Curve | None) -> None:
+    for source in sources:
         own = curve.axis(axis)
-        if donor is not None and np.isnan(own).any():
-            setattr(curve, axis, np.where(np.isnan(own), value_at(donor, axis, curve.step), own))
+        if source is not None and np.isnan(own).any():
+            setattr(curve, axis, np.where(np.isnan(own), value_at(source, axis, curve.step), own))
 
 
 def value_at(curve: Curve, axis: str, steps: Ints) -> Floats:
@@ -128,16 +128,16 @@ def token_count(run: Run) -> Count | None:
 
 
 def _share_tokens(main: Run, other: Run) -> None:
-    donor = other if _TOKEN_TRUST[other.token_basis] > _TOKEN_TRUST[main.token_basis] else main
-    if (count := token_count(donor)) is None:
+    source = other if _TOKEN_TRUST[other.token_basis] > _TOKEN_TRUST[main.token_basis] else main
+    if (count := token_count(source)) is None:
         return
-    borrower = main if donor is other else other
-    for curve in (*borrower.curves, *borrower.superseded):
-        lent = count.at(curve.step)
-        curve.tokens = np.where(np.isnan(lent), curve.axis("tokens"), lent)
-    if borrower.token_basis and (rest := token_count(borrower)):
-        for curve in donor.curves:
+    target = main if source is other else other
+    for curve in (*target.curves, *target.superseded):
+        theirs = count.at(curve.step)
+        curve.tokens = np.where(np.isnan(theirs), curve.axis("tokens"), theirs)
+    if target.token_basis and (rest := token_count(target)):
+        for curve in source.curves:
             own = curve.axis("tokens")
             curve.tokens = np.where(np.isnan(own), rest.at(curve.step), own)
-    main.token_basis, main.token_note = donor.token_basis, donor.token_note
-    main.token_unit = donor.token_unit
+    main.token_basis, main.token_note = source.token_basis, source.token_note
+    main.token_unit = source.token_unit

@@ -5,7 +5,7 @@ import numpy as np
 from losslake.arrays import typical_gap
 from losslake.interpret.run import Curve, Run, RunEvent, add_curve, starts_late
 from losslake.runs.agreement import common_series, is_among, launched_apart, overlap, rates
-from losslake.runs.merge import add_facts, lend_axes, shift_clock, token_count
+from losslake.runs.merge import add_facts, share_axes, shift_clock, token_count
 
 _RESUMED_AFTER = 3
 """Points that two histories must share before they part, for one to be a resume of the other."""
@@ -76,7 +76,7 @@ def take_replayed(later: Run, earlier: Run) -> None:
     kept = int(new.step[new.step < cut][-1])
     later.events.append(RunEvent("resume", kept, None, None, detail, int(new.file_id[-1]), None))
     supersede_from(earlier, cut)
-    lend_axes(later, earlier)
+    share_axes(later, earlier)
     for curve in earlier.superseded:
         add_curve(later.superseded, curve)
     steps = {curve.key: curve.step for curve in later.curves}

@@ -12,11 +12,11 @@ from typing import Literal
 import numpy as np
 
 from losslake.arrays import Ints
+from losslake.spooling import joined, slices
 
 Coding = Literal["int", "float32", "float64"] | int
 """A number stands for floats with that many decimals."""
 
-_PIECE = 1 << 20
 _SCALES = np.array([[10.0**decimals] for decimals in range(10)])
 
 
@@ -52,12 +52,12 @@ def decode(pieces: Iterable[bytes], coding: Coding) -> np.ndarray:
             last = int(whole[-1]) if len(whole) else last
             yield _from_whole(whole, coding)
 
-    return np.concatenate(list(decoded()))
+    return joined(decoded())
 
 
 def _cut(array: np.ndarray) -> Iterator[np.ndarray]:
     kind = np.float64 if array.dtype.kind == "f" else np.int64
-    return (array[at : at + _PIECE].astype(kind, copy=False) for at in range(0, len(array), _PIECE))
+    return (array[each].astype(kind, copy=False) for each in slices(len(array)) if len(array))
 
 
 def _whole(array: np.ndarray, coding: Coding) -> Ints:

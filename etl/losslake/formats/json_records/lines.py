@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import starmap
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from losslake.decode import Source, Text
 from losslake.errors import NotALogError
 from losslake.formats.json_records.entries import read_entries
 from losslake.formats.model import Format, Log, Match, Problem, Scalar
-from losslake.formats.records.columns import Records, Table, add_line_times
+from losslake.formats.records.columns import Records, Table, add_line_times, joined_records
 from losslake.formats.records.flat_json import read_flat
 from losslake.formats.records.json_lines import parse_lines
 from losslake.formats.records.json_text import without_preamble
@@ -66,9 +67,18 @@ def _may_be_log(source: Source) -> bool:
 def read(source: Source) -> Iterator[Log]:
     if not _may_be_log(source):
         raise NotALogError("its JSON lines hold no training metrics")
-    records, params, problems = _records(source.text)
-    add_line_times(records, source.text)
-    yield Log(NAME, tables=[Table(records)], params=params, problems=problems)
+    log = Log(NAME)
+
+    def of_piece(above: int, piece: Text) -> Records:
+        records, params, problems = _records(piece)
+        records.position = records.position + above
+        log.params |= params
+        log.problems += [each._replace(position=each.position and each.position + above) for each in problems]
+        return records
+
+    log.tables = [Table(joined_records(starmap(of_piece, source.text.pieces())))]
+    add_line_times(log.tables[0].records, source.text)
+    yield log
 
 
 def _records(text: Text) -> tuple[Records, dict[str, Scalar], list[Problem]]:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from losslake.arrays import Floats, Ints, Mask
 from losslake.decode import Text
 from losslake.errors import LogError
 from losslake.formats.model import Problem, Scalar
+from losslake.spooling import Spool
 
 LIST_LENGTH = 256
 """A list of up to this many values, such as a score per class, becomes a series per element."""
@@ -205,6 +206,25 @@ def records_of(objects: Sequence[dict[str, Any]], position: Ints | None = None) 
     records = Records(rows + 1 if position is None else position)
     records.add_objects(rows, objects)
     return records
+
+
+def joined_records(pieces: Iterable[Records]) -> Records:
+    """The records of a text's pieces, in order."""
+    whole, position = Records(np.empty(0, np.int64)), Spool()
+    spools: dict[str, tuple[Spool, Spool]] = defaultdict(lambda: (Spool(), Spool()))
+    for piece in pieces:
+        above = position.size
+        for name, (rows, values) in piece.numbers.items():
+            spools[name][0].add(rows + above if above else rows)
+            spools[name][1].add(values)
+        for name, words in piece.words.items():
+            whole.words.setdefault(name, {}).update({row + above: word for row, word in words.items()})
+        whole.long_lists |= piece.long_lists
+        position.add(piece.position)
+    whole.position = position.array()
+    for name, (own_rows, own_values) in spools.items():
+        whole.add(name, own_rows.array(), own_values.array())
+    return whole
 
 
 def as_number(text: str) -> float | None:

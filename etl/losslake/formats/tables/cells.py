@@ -1,6 +1,8 @@
 """Read the rows below a table's header into columns."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from losslake.decode import Text
 from losslake.decode.source import HEAD_BYTES
 from losslake.errors import LogError
 from losslake.formats.model import Problem
-from losslake.formats.records.columns import Records
+from losslake.formats.records.columns import Records, joined_records
 from losslake.formats.tables.layout import Layout, header_names, is_numeric, split_line
 from losslake.formats.tables.spelling import to_plain_numbers
 from losslake.vocabulary import axis_of
@@ -27,22 +29,35 @@ def read_cells(text: Text, layout: Layout) -> tuple[Records, list[Problem]]:
         layout = layout._replace(names=header_names(split_line(header.rstrip("\n"), layout.delimiter)))
     if len(layout.names) > limits.METRICS:
         raise LogError(f"it has over {limits.METRICS:,} columns, the limit", layout.header_line)
-    body = text.data[start:]
-    if not text.is_ended and axis_of(layout.names[-1]) and body.endswith(layout.delimiter.encode()):
-        body = body[:-1]  # the last row's step is not written yet, which makes it a short row
-    if len(body) > _BULK_BYTES and layout.delimiter in ",;\t" and (records := _read_regular(body, layout)):
-        return records, []
-    return _read_any(body, layout)
+    end = len(text.data)
+    if not text.is_ended and axis_of(layout.names[-1]) and text.data[-1:] == layout.delimiter.encode():
+        end -= 1  # the last row's step is not written yet, which makes it a short row
+    if end - start > _BULK_BYTES and layout.delimiter in ",;\t":
+        with suppress(_IrregularError):
+            return joined_records(_read_regular(*each, layout) for each in _bodies(text, int(start), end)), []
+    return _read_any(text.data[start:end], layout)
 
 
-def _read_regular(body: bytes, layout: Layout) -> Records | None:
+class _IrregularError(Exception):
+    pass
+
+
+def _bodies(text: Text, start: int, end: int) -> Iterator[tuple[bytes, int]]:
+    """The bytes between two offsets in pieces, each with the number of lines above it."""
+    for above, piece in text.pieces():
+        at = int(text.offsets[above])
+        if body := piece.data[max(start - at, 0) : end - at]:
+            yield body, int(np.searchsorted(text.offsets, max(at, start)))
+
+
+def _read_regular(body: bytes, above: int, layout: Layout) -> Records:
     """By column, if every line is a full row and what the first row shows as a number always is one."""
     import pyarrow as pa
     from pyarrow import csv
 
     first = split_line(body[: body.find(b"\n")].decode(), layout.delimiter)
     if len(first) != len(layout.names):
-        return None
+        raise _IrregularError
     types = {
         name: pa.float64() if not cell or (is_numeric(cell) and not {*"/%([ "} & {*cell}) else pa.string()
         for name, cell in zip(layout.names, first, strict=True)
@@ -54,12 +69,12 @@ def _read_regular(body: bytes, layout: Layout) -> Records | None:
             csv.ParseOptions(delimiter=layout.delimiter),
             csv.ConvertOptions(column_types=types, null_values=["", "NA"]),
         )
-    except pa.ArrowInvalid:
-        return None
+    except pa.ArrowInvalid as error:
+        raise _IrregularError from error
     if len(table) != body.count(b"\n") + (not body.endswith(b"\n")):
-        return None
+        raise _IrregularError
     rows = np.arange(len(table))
-    records = Records(rows + layout.header_line + 1)
+    records = Records(rows + above + 1)
     for name, chunks in zip(layout.names, table.columns, strict=True):
         column = chunks.combine_chunks()
         if types[name] == pa.string():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,7 @@ from losslake.decode.dates import read_dates
 from losslake.decode.lines import Alike, by_mask
 from losslake.formats.text.shapes import Shapes, binary_array, distinct
 from losslake.formats.text.template import template_of
+from losslake.spooling import by_piece
 
 _PART = re.compile(rb"(0+(?:\.0+)?) ?(ms|[a-z]?)")
 _UNIT_SECONDS = {b"d": 86400, b"h": 3600, b"m": 60, b"s": 1, b"ms": 0.001}
@@ -27,15 +29,18 @@ class Cells:
         edges = np.array([template.edges[:width] for template in templates], np.int64)
         self._grouped = frozenset[int]().union(*(template.grouped for template in templates))
         self._table, self._rows = shapes.locate(lines, ids, edges)
-        self._starts = shapes.text.offsets[lines]
+        self._starts = by_piece(len(lines), lambda rows: shapes.text.offsets[lines[rows]])
         self._data, self._notes, self._lines = shapes.text.data, shapes.text.notes, lines
 
     def numbers(self, slot: int) -> Floats:
         """Exactly as `float` would read them."""
+        return by_piece(len(self._rows), partial(self._numbers, slot))
+
+    def _numbers(self, slot: int, rows: slice) -> Floats:
         if slot in self._grouped:
-            return _without_commas(self._texts(slot))
+            return _without_commas(self._texts(slot, rows))
         # Every other element is the text between two cells. Marked null, it is passed over unread.
-        cuts = self._cuts(slot)
+        cuts = self._cuts(slot, rows)
         buffers = [pa.py_buffer(b"\x55" * (len(cuts) // 8 + 1)), pa.py_buffer(cuts), pa.py_buffer(self._data)]
         return _floats(pa.Array.from_buffers(pa.large_string(), len(cuts) - 1, buffers))[::2].copy()
 
@@ -83,16 +88,18 @@ class Cells:
         which, texts = distinct(self._texts(slot))
         return which, [text.decode(errors="replace") for text in texts.to_pylist()]
 
-    def _cuts(self, slot: int) -> Ints:
-        cuts = np.empty(2 * len(self._rows), np.int64)
+    def _cuts(self, slot: int, rows: slice = slice(None)) -> Ints:
+        starts = self._starts[rows]
+        cuts = np.empty(2 * len(starts), np.int64)
         for side in (0, 1):
-            np.add(self._starts, self._table[:, 2 * slot + side][self._rows], out=cuts[side::2])
+            np.add(starts, self._table[:, 2 * slot + side][self._rows[rows]], out=cuts[side::2])
         return cuts
 
-    def _texts(self, slot: int) -> pa.Array:
-        even = np.arange(0, 2 * len(self._rows), 2)
+    def _texts(self, slot: int, rows: slice = slice(None)) -> pa.Array:
+        cuts = self._cuts(slot, rows)
+        even = np.arange(0, len(cuts), 2)
         indices = pa.Array.from_buffers(pa.int64(), len(even), [None, pa.py_buffer(even)])
-        return binary_array(self._data, self._cuts(slot)).take(indices)
+        return binary_array(self._data, cuts).take(indices)
 
     def _by_mask(self, slot: int) -> list[Alike]:
         _, offsets, data = self._texts(slot).buffers()

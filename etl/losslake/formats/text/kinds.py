@@ -8,6 +8,7 @@ import numpy as np
 from losslake.arrays import Floats, Ints, Mask
 from losslake.formats.model import Block, Grain, Series, Split
 from losslake.formats.text.layout import Layout
+from losslake.spooling import by_piece
 from losslake.vocabulary import SECONDS, Role, Sense, sense, split_name
 
 MOST_COUNTED = 1e15
@@ -167,7 +168,7 @@ class Kind:
             for column in self.columns
         ]
         marks = {name: values for name, values in self.marks.items() if name != "bar_clock"}
-        return Block(self.lines + 1, series, **marks)
+        return Block(by_piece(len(self), lambda rows: self.lines[rows] + 1), series, **marks)
 
 
 def join(kinds: list[Kind]) -> Kind:

@@ -1,14 +1,16 @@
 """Read a log with the regular expressions that a user gives in losslake.toml."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
-from losslake.decode import Source
+from losslake.decode import Source, Text
 from losslake.errors import UsageError
 from losslake.formats.model import CERTAIN, PRINTED, Block, Format, Log, Match, Problem, Series
+from losslake.formats.records.columns import Records, joined_records
 
 NAME = "pattern"
 _COUNTERS = ("step", "epoch", "batch", "batches", "tokens", "elapsed")
@@ -37,38 +39,54 @@ def _read(patterns: list[re.Pattern[str]], source: Source) -> Iterator[Log]:
     from losslake.formats.text import events
     from losslake.formats.text.shapes import shapes_of
 
-    lines = [line[:_LONGEST_LINE] for line in source.text.data.decode(errors="replace").split("\n")]
     log = Log(NAME)
     for pattern in patterns:
-        found = [(at, match) for at, line in enumerate(lines) if (match := pattern.search(line))]
-        if not found:
+        if block := _block(pattern, source.text, log.problems):
+            log.blocks.append(block)
+        else:
             log.problems.append(Problem("info", f"the pattern {pattern.pattern!r} matches no line"))
-            continue
-        block = Block(np.array([at + 1 for at, _ in found]))
-        if source.text.times is not None:
-            block.logged_at = np.append(source.text.times, np.nan)[block.position - 1]
-        for name in pattern.groupindex:
-            _add_group(block, name, [match[name] for _, match in found], log.problems)
-        log.blocks.append(block)
     if measured := [block.position for block in log.blocks if block.series]:
         first, last = min(int(each[0]) for each in measured), max(int(each[-1]) for each in measured)
         log.events, log.status = events.find(shapes_of(source), events.WORDINGS, first - 1, last - 1)
         yield log
 
 
-def _add_group(block: Block, name: str, texts: list[str | None], problems: list[Problem]) -> None:
-    numbers = [_number(text) if text else None for text in texts]
-    if wrong := [row for row, number in enumerate(numbers) if number is None and texts[row]]:
-        message = (
-            f"the group {name} matched {texts[wrong[0]]!r:.60}, which is no number, on {len(wrong):,} lines"
-        )
-        problems.append(Problem("warning", message, int(block.position[wrong[0]])))
-    values = np.array(numbers, np.float64)
-    rows = np.flatnonzero([number is not None for number in numbers])
-    if name in _COUNTERS:
-        setattr(block, name, values)
-    elif len(rows):
-        block.series.append(Series(name, values[rows], rows))
+def _block(pattern: re.Pattern[str], text: Text, problems: list[Problem]) -> Block | None:
+    wrong: dict[str, list[tuple[int, str]]] = defaultdict(list)
+    records = joined_records(_matches(pattern, above, piece, wrong) for above, piece in text.pieces())
+    if not len(records):
+        return None
+    block = Block(records.position)
+    if text.times is not None:
+        block.logged_at = np.append(text.times, np.nan)[block.position - 1]
+    for name in pattern.groupindex:
+        if odd := wrong[name]:
+            message = f"the group {name} matched {odd[0][1]!r:.60}, which is no number, on {len(odd):,} lines"
+            problems.append(Problem("warning", message, odd[0][0]))
+        rows, values = records.numbers[name]
+        if name in _COUNTERS:
+            setattr(block, name, records.dense(name))
+        elif len(rows):
+            block.series.append(Series(name, values, None if len(rows) == len(records) else rows))
+    return block
+
+
+def _matches(
+    pattern: re.Pattern[str], above: int, piece: Text, wrong: dict[str, list[tuple[int, str]]]
+) -> Records:
+    """What a group matches that is no number goes into `wrong`, with its position."""
+    lines = enumerate(piece.data.decode(errors="replace").removesuffix("\n").split("\n"), above + 1)
+    found = [(at, match) for at, line in lines if (match := pattern.search(line[:_LONGEST_LINE]))]
+    records = Records(np.array([at for at, _ in found], np.int64))
+    for name in pattern.groupindex:
+        texts = [match[name] for _, match in found]
+        numbers = [_number(text) if text else None for text in texts]
+        wrong[name] += [
+            (found[row][0], texts[row]) for row, one in enumerate(numbers) if one is None and texts[row]
+        ]
+        rows = np.flatnonzero([number is not None for number in numbers])
+        records.add(name, rows, np.array(numbers, np.float64)[rows])
+    return records
 
 
 def _number(text: str) -> float | None:

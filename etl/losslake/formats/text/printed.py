@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from losslake.decode import Source, Text
+from losslake.decode import Source
 from losslake.formats.model import Log
 from losslake.formats.text.cues import may_hold_records
 from losslake.formats.text.gather import gather
@@ -31,10 +31,9 @@ class Printed:
 
     def between(self, start: int, end: int) -> Source:
         """Those lines as a file by themselves."""
-        text = self.shapes.text
-        data = text.data[text.offsets[start] : text.offsets[end]]
-        source = Source.of_bytes(self.source.path, data)
-        source.text = Text(data, None if text.times is None else text.times[start:end])
+        text = self.shapes.text.between(start, end)
+        source = Source.of_bytes(self.source.path, text.data)
+        source.text = text
         source.declared = self.source.declared
         return source
 

@@ -3,6 +3,7 @@
 import re
 
 from losslake.decode.unwrap import Text
+from losslake.spooling import Spool
 
 _LONG = 150
 _TQDM_END = rb"\[[\d:]{4,9}(?:<[\d:?]{1,9})?, [^\[\]\n]{1,40}?(?:/s|s/\w{1,12})(?:[^\[\]\n]{0,600})\] *"
@@ -21,16 +22,24 @@ _KERAS_BAR = re.compile(rb"0/0+ (?:\[[=>.]{2}|\x01)")
 def rebroken(text: Text, shapes: list[bytes]) -> Text | None:
     """None where each line holds at most one record, as nearly always."""
     long = [shape for shape in shapes if len(shape) > _LONG]
-    data = text.data
+    changes = []
     if any(shape.count(b"%|") + shape.count(b"0it [") > 1 for shape in long):
-        data = _AFTER_BAR.sub(rb"\1\n", data)
+        changes.append((_AFTER_BAR, rb"\1\n"))
     if any(_UNCLOSED_BAR.search(shape) for shape in shapes if b"%|" in shape):
-        data = _UNCLOSED_BAR.sub(rb"\1]\n", data)  # what was printed next overwrote the bracket
+        changes.append((_UNCLOSED_BAR, rb"\1]\n"))  # what was printed next overwrote the bracket
     if any(len(_KERAS_BAR.findall(shape, 0, 2000)) > 1 for shape in long):
-        data = _BEFORE_FULL_BAR.sub(b"\n", _BEFORE_BAR.sub(b"\n", data))
+        changes += [(_BEFORE_BAR, b"\n"), (_BEFORE_FULL_BAR, b"\n")]
     for opening in {found[0].lstrip() for shape in long if (found := _OPENING.match(shape))}:
         if any(shape.count(opening + b"0") > 3 and shape.lower().count(b"loss") > 3 for shape in long):
-            data = re.sub(rb"(?<=[^\n])(?=" + re.escape(opening) + rb"\d)", b"\n", data)
-    if (len(data) == len(text.data) and data == text.data) or text.times is not None:
+            changes.append((re.compile(rb"(?<=[^\n])(?=" + re.escape(opening) + rb"\d)"), b"\n"))
+    if not changes or text.times is not None:
         return None
-    return Text(data, None, text.is_ended, [*text.wrappers, "records without line ends"], text.notes)
+    spool, is_changed = Spool(), False
+    for _, piece in text.pieces():
+        data = piece.data
+        for pattern, replacement in changes:
+            data = pattern.sub(replacement, data)
+        spool.add(data)
+        is_changed = is_changed or data != piece.data
+    wrappers = [*text.wrappers, "records without line ends"]
+    return Text(spool.data(), None, text.is_ended, wrappers, text.notes) if is_changed else None

@@ -17,6 +17,7 @@ from losslake.arrays import Ints, Mask
 from losslake.decode import Source
 from losslake.decode.unwrap import Text
 from losslake.formats.text.rebreak import rebroken
+from losslake.spooling import Spool, by_piece, joined, slices
 
 BAR_BYTE = 1
 """Stands in a shape for each byte of a block or line-drawing character."""
@@ -36,14 +37,37 @@ class Shapes:
     def __init__(self, text: Text) -> None:
         self.text = text
         self._matches: dict[str, Mask] = {}
-        self._mask_of_line, masks = distinct(binary_array(_masked(text.data), text.offsets))
-        self._mask_starts, mask_bytes = _parts(masks)
-        self._kept, squeezed = _squeeze(mask_bytes)
-        self._squeezed_starts = np.searchsorted(self._kept, self._mask_starts)
-        self._shape_of_mask, self._array = distinct(binary_array(squeezed, self._squeezed_starts))
-        self.of_line: Ints = self._shape_of_mask[self._mask_of_line]
+        self._group(text)
+        self.of_line: Ints = _looked_up(self._shape_of_mask, self._mask_of_line)
         self.counts: Ints = np.bincount(self.of_line, minlength=len(self._array))
         self.shapes: list[bytes] = self._array.to_pylist()
+
+    def _group(self, text: Text) -> None:
+        """Each piece of the text has masks of its own, and all share the shapes."""
+        of_line, starts, kept, squeezed_starts, of_mask = (Spool() for _ in range(5))
+        found, size, count = [], 0, 0
+        for _, piece in text.pieces():
+            own, masks = distinct(binary_array(_masked(piece.data), piece.offsets))
+            own_starts, mask_bytes = _parts(masks)
+            own_kept, squeezed = _squeeze(mask_bytes)
+            edges = np.searchsorted(own_kept, own_starts)
+            own_shapes, shapes = distinct(binary_array(squeezed, edges))
+            of_line.add(own + starts.size)
+            starts.add(own_starts[:-1] + size)
+            squeezed_starts.add(edges[:-1] + kept.size)
+            kept.add(own_kept + size)
+            of_mask.add(own_shapes + count)
+            found.append(shapes)
+            size, count = size + len(mask_bytes), count + len(shapes)
+        self._mask_of_line: Ints = of_line.array()
+        self._mask_starts: Ints = starts.array()
+        self._squeezed_starts: Ints = squeezed_starts.array()
+        self._kept: Ints = kept.array()
+        self._shape_of_mask: Ints = of_mask.array()
+        self._array = found[0]
+        if len(found) > 1:
+            numbers, self._array = distinct(pa.concat_arrays(found))
+            self._shape_of_mask = _looked_up(numbers, self._shape_of_mask)
 
     def line(self, index: int) -> str:
         start, end = self.text.offsets[index : index + 2]
@@ -72,7 +96,7 @@ class Shapes:
 
         heads = pc.binary_slice(self._array, 0, 200)
         letters = pc.replace_substring_regex(heads, _NO_WORD, "")
-        return distinct(pc.binary_slice(letters, 0, _WORDING))[0][self.of_line]
+        return _looked_up(distinct(pc.binary_slice(letters, 0, _WORDING))[0], self.of_line)
 
     def lines_matching(self, pattern: str) -> Ints:
         return np.flatnonzero(self.matching(pattern)[self.of_line])
@@ -84,13 +108,15 @@ class Shapes:
         if len(self.of_line) < 8 * self.counts[shapes].sum():
             wanted = np.zeros(len(self.shapes), bool)
             wanted[shapes] = True
-            return np.flatnonzero(wanted[self.of_line])
+            pieces = slices(len(self.of_line))
+            lines: Ints = joined(np.flatnonzero(wanted[self.of_line[each]]) + each.start for each in pieces)
+            return lines
         return np.sort(np.concatenate([self.lines_of([shape]) for shape in shapes]))
 
     @cached_property
     def _by_shape(self) -> tuple[Ints, Ints]:
         small = self.of_line.astype(np.uint16) if len(self.shapes) < 1 << 16 else self.of_line
-        return np.argsort(small, kind="stable"), np.concatenate(([0], np.cumsum(self.counts)))
+        return joined([np.argsort(small, kind="stable")]), np.concatenate(([0], np.cumsum(self.counts)))
 
     def locate(self, lines: Ints, shapes: Sequence[int], edges: Ints) -> tuple[Ints, Ints]:
         """Turn offsets within shapes into offsets within lines.
@@ -98,13 +124,13 @@ class Shapes:
         `shapes` rise, and `edges[i]` are offsets in `shapes[i]`. Gives a table of offsets with a row
         per mask, and the row of each line.
         """
-        of_line = self._mask_of_line[lines]
+        of_line = _looked_up(self._mask_of_line, lines)
         if len(lines) < len(self._shape_of_mask):
             masks, rows = np.unique(of_line, return_inverse=True)
         else:  # without sorting
             is_used = np.zeros(len(self._shape_of_mask), bool)
             is_used[of_line] = True
-            masks, rows = np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[of_line]
+            masks, rows = np.flatnonzero(is_used), _looked_up(np.cumsum(is_used) - 1, of_line)
         in_shape = edges[np.searchsorted(shapes, self._shape_of_mask[masks])]
         table = self._kept[self._squeezed_starts[masks, None] + in_shape] - self._mask_starts[masks, None]
         return table, rows
@@ -120,6 +146,10 @@ def shapes_of(source: Source) -> Shapes:
         if text := rebroken(source.text, _KNOWN[source].shapes):
             source.text, _KNOWN[source] = text, Shapes(text)
     return _KNOWN[source]
+
+
+def _looked_up(table: Ints, indices: Ints) -> Ints:
+    return by_piece(len(indices), lambda each: table[indices[each]])
 
 
 def binary_array(data: bytes | np.ndarray, offsets: Ints) -> pa.Array:
