@@ -54,8 +54,8 @@ LOGS = {
     ),
     "a late start": CHATTER + loop_lines(range(1, 2000)),
     "stamps, colours and a half-written end": "".join(
-        f"2026-03-01T{n // 3600:02}:{n // 60 % 60:02}:{n % 60:02}Z job-1 | \x1b[1mstep {n} loss {loss_at(n):.4f}\n"
-        + "Traceback, with no stamp\n" * 900 * (n == 2000)
+        f"2026-03-01T{n // 3600:02}:{n // 60 % 60:02}:{n % 60:02}Z job-1 | "
+        f"\x1b[1mstep {n} loss {loss_at(n):.4f}\n" + "Traceback, with no stamp\n" * 900 * (n == 2000)
         for n in range(1, 4000)
     )[:-3],
     "no line ends": "".join(
