@@ -1,13 +1,16 @@
-"""Kill ingests at random moments while queries run, and check every answer and the final warehouse.
+"""Kill ingests, rebuilds and upgrades at random moments while queries run, and check every answer.
 
 Every log gains one step a round, so a whole snapshot has the same last step for all runs, and each
 loss is a known function of run and step. Old snapshots are aged at once, so that clearing them races too.
+An upgrade works on a copy of a warehouse of format 1, whose rows must be the same after every kill.
 """
 
 import argparse
 import contextlib
+import itertools
 import os
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -19,9 +22,12 @@ from pathlib import Path
 import polars as pl
 
 import losslake
+from losslake.store.snapshot import Snapshot
 
 RUNS, FIRST_STEPS = 12, 5000
 LOSSLAKE = [sys.executable, "-m", "losslake"]
+FORMAT_1 = Path(__file__).parents[1] / "tests" / "warehouse" / "format-1-lives"
+TURNS = ("ingest", "upgrade", "ingest", "rebuild")
 QUERY = """
 select run_id, count(*), max(step), sum(value), any_value(last_step)
 from metrics join runs using (run_id) where metric = 'loss' group by run_id order by 4"""
@@ -78,42 +84,66 @@ def keep_asking(
         time.sleep(0.3 * (asked.total() >= wanted))
 
 
+def run_or_kill(command: list[str | Path], house: Path, seconds: float, faults: list[str]) -> float | None:
+    """How long it worked, or None if it was killed."""
+    earlier = set(house.glob("staging/*"))
+    with subprocess.Popen([*LOSSLAKE, *command, "-w", house, "--quiet"]) as process:
+        # Time the kill from when the lock is taken, so that it falls in the work and not the imports.
+        while process.poll() is None and not _has_begun(house, earlier):
+            time.sleep(0.002)
+        began = time.monotonic()
+        try:
+            if process.wait(seconds):
+                faults.append(f"{command[0]} was not killed, and gave exit status {process.returncode}")
+        except subprocess.TimeoutExpired:
+            process.kill()
+            return None
+    return time.monotonic() - began
+
+
+def rows_of(house: Path) -> list[list[str]]:
+    names = ("runs", "metrics", "superseded", "params", "events", "problems")
+    return [sorted(map(repr, losslake.scan(name, house).collect().rows())) for name in names]
+
+
 def soak(folder: Path, kills: int, queries: int, seed: int) -> list[str]:
     chance, logs, house, step = random.Random(seed), folder / "logs", folder / "warehouse", FIRST_STEPS
-    ingest = [*LOSSLAKE, "ingest", logs, "-w", house, "--quiet"]
+    old = shutil.copytree(FORMAT_1, folder / "old")
+    old_rows, faults = rows_of(old), list[str]()
     grow(logs, range(1, step + 1))
-    subprocess.run(ingest, check=True)
-    faults: list[str] = []
-    asked, is_over, killed, working = Counter[str](), threading.Event(), 0, 1.0
+    run_or_kill(["ingest", logs], house, 600, faults)
+    asked, is_over, killed, versions = Counter[str](), threading.Event(), Counter[str](), Counter[int]()
     asker = threading.Thread(target=keep_asking, args=(house, queries, is_over, asked, faults), daemon=True)
     asker.start()
-    while killed < kills or asked.total() < queries:
-        step += 1
+    working, turns = {"ingest": 1.0, "rebuild": 1.0, "upgrade": 0.2}, itertools.cycle(TURNS)
+    while killed.total() < kills or asked.total() < queries:
+        turn, step = next(turns), step + 1
         grow(logs, range(step, step + 1))
         for manifest in house.glob("snapshots/*/manifest.json"):
             os.utime(manifest, (0, 0))
-        earlier = set(house.glob("staging/*"))
-        with subprocess.Popen(ingest) as process:
-            # Time the kill from when the lock is taken, so that it falls in the work and not the imports.
-            while process.poll() is None and not _has_begun(house, earlier):
-                time.sleep(0.002)
-            began = time.monotonic()
-            try:
-                if process.wait(chance.uniform(0, 1.3 * working)):
-                    faults.append(f"an ingest that was not killed gave exit status {process.returncode}")
-                working = time.monotonic() - began
-            except subprocess.TimeoutExpired:
-                process.kill()
-                killed, working = killed + 1, working * 1.05
+        command: list[str | Path] = ["ingest", logs] if turn == "ingest" else ["rebuild"]
+        seconds = chance.uniform(0, 1.2 * working[turn])
+        took = run_or_kill(command, old if turn == "upgrade" else house, seconds, faults)
+        working[turn] = took or working[turn] * 1.05
+        killed[turn] += took is None
+        if turn == "upgrade":
+            faults += ["an upgrade changed rows"] * (rows_of(old) != old_rows)
+            versions[version := Snapshot(old).manifest.version] += took is None
+            if version > 1:
+                shutil.rmtree(old)
+                shutil.copytree(FORMAT_1, old)
     is_over.set()
     asker.join()
-    subprocess.run(ingest, check=True)
+    run_or_kill(["ingest", logs], house, 600, faults)
     faults += ["points are lost or doubled"] * (ask(house, "connect") != whole(step))
-    faults += [fault.what for fault in losslake.check(house)] + ["debris is left"] * (
-        house / "staging"
-    ).exists()
+    shutil.rmtree(logs)
+    run_or_kill(["rebuild"], house, 600, faults)
+    faults += ["the evidence has other points"] * (ask(house, "connect") != whole(step))
+    faults += [fault.what for fault in losslake.check(house)]
+    faults += ["debris is left"] * (house / "staging").exists()
     commits = int(os.readlink(house / "current").rpartition("/")[2])
-    print(f"{killed} kills, {commits} commits, {asked.total()} queries {dict(asked)}, {len(faults)} faults")
+    print(f"{killed.total()} kills {dict(killed)}; killed upgrades left these formats: {dict(versions)}")
+    print(f"{commits} commits, {asked.total()} queries {dict(asked)}, {len(faults)} faults")
     return faults
 
 
