@@ -38,6 +38,7 @@ def is_event_file(path: str) -> bool:
     return "tfevents" in path[path.rfind("/") :]
 
 
+@lru_cache(maxsize=1 << 16)
 def home(path: str) -> str:
     """The run folder that a file lies in. For a folder that stands for a run, the one around it."""
     return folder_home(path if _TRACKED.fullmatch(path) else posixpath.dirname(path))

@@ -1,1 +1,1 @@
-"""Assemble decides which logs tell one training, and joins them with each other and with what is stored."""
+"""Decide which launches, in one file or several, are one training, and give each run its id and name."""
