@@ -315,6 +315,12 @@ def test_repair_makes_damaged_tables_again(purged, names):
     assert (tables(purged), (purged / "damaged").exists()) == (before, False)
 
 
+def test_repair_says_that_it_repaired_only_when_it_did(purged):
+    flip_a_bit(purged, "files", ".parquet")
+    first, second = (cli("check", "--repair", "-w", purged).stdout for _ in range(2))
+    assert ("Repaired." in first, "Repaired." in second) == (True, False)
+
+
 @pytest.mark.parametrize("suffix", [".parquet", ".zst"])
 def test_where_the_evidence_is_damaged_repair_keeps_the_tables(purged, suffix):
     before = tables(purged)

@@ -31,6 +31,8 @@ def command(repair: bool, warehouse: str | None, quiet: bool) -> None:
             click.echo(
                 "Some runs had no sound evidence. Their files are in damaged/; ingest their logs again."
             )
+        elif not faults:
+            click.echo("Repaired.")
     if faults:
         raise SystemExit(1)
     if not quiet:
