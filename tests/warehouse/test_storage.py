@@ -83,6 +83,18 @@ def test_small_shards_are_packed_together(logs, house):
     assert losslake.check(house) == []
 
 
+@pytest.mark.parametrize(("runs", "sizes"), [(5, [5]), (7, [3, 4]), (9, [4, 5])])
+def test_a_few_runs_past_a_full_shard_get_no_shard_of_their_own(logs, house, monkeypatch, runs, sizes):
+    monkeypatch.setattr(shard, "FULL_ROWS", 4000)
+    for seed in range(runs):
+        write(
+            logs / f"run{seed}" / "log.csv", "step,loss\n" + "".join(f"{i},{seed}.5\n" for i in range(1000))
+        )
+    losslake.ingest(logs, house, workers=1)
+    heights = [pl.read_parquet(path).height for path in (house / "current" / "runs").iterdir()]
+    assert sorted(filter(None, heights)) == sizes
+
+
 def age(house):
     for manifest in house.glob("snapshots/*/manifest.json"):
         os.utime(manifest, (0, 0))

@@ -35,12 +35,15 @@ def run_batch(job: Job, units: list[Unit]) -> BatchResult:
             f"workers need this same losslake and plugins, and must see {job.staging.parent.parent}"
         )
     task = _Task(job, _prefetch(job, units))
-    outcomes = []
+    outcomes, taken, left = [], 0, sum(unit.weight for unit in units)
     with np.errstate(all="ignore"):  # NaN and infinity are ordinary values here
         for unit in units:
             outcomes.append(task.process(unit))
-            if task.writer.is_full:
+            taken, left = taken + unit.weight, left - unit.weight
+            # A small rest stays in the same shard, since every query pays for each file.
+            if task.writer.is_full and left > taken / 2:
                 task.writer.flush()
+                taken = 0
         task.writer.flush()
     return BatchResult(task.writer.written, outcomes)
 

@@ -60,8 +60,6 @@ def _table_view(snapshot: str, name: str, table: Table) -> str:
             partitioning += ", filename = true"
         else:
             partitioning = "hive_partitioning = true, hive_types = {'split': 'varchar'}"
-    if name == "runs":
-        partitioning += ", union_by_name = true"
     # Parquet's statistics leave NaN out, so without `can_have_nan` a filter could skip a diverged run.
     source = f"read_parquet({literal(files)}, {partitioning}, can_have_nan = true)"
     if name == "runs":
