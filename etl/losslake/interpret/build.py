@@ -41,7 +41,7 @@ def runs_of(parts: Sequence[Part]) -> list[Run]:
     course = launches.course_of(counters, lead.values)
     returns = launches.judge(course, None, log.on_restart) if course else []
     starts = [_first_row(line, rows, each.point, placed) for each in returns if each.verdict == "run"]
-    doubts = [(main.file_id, each) for each in launches.doubts(returns, line.position[rows])]
+    doubts = [(main.file_id, each) for each in launches.doubts(returns, line.position[lead.rows])]
     runs: list[Run] = []
     for number, (start, end) in enumerate(pairwise([0, *starts, len(line)])):
         own = line.between(start, end) if starts else line

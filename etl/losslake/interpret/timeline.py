@@ -10,6 +10,7 @@ from losslake import limits
 from losslake.arrays import Floats, Ints, Mask, fill_forward, rises
 from losslake.errors import LogError
 from losslake.formats.model import Block, Grain, Log, Series, Split
+from losslake.spooling import by_piece
 
 _COLUMNS = (
     *("step", "epoch", "batch", "batches"),
@@ -65,7 +66,9 @@ class Timeline:
         return len(self.position)
 
     def indices(self, trace: Trace) -> Ints:
-        return np.arange(len(self)) if isinstance(trace.rows, slice) else trace.rows
+        if isinstance(trace.rows, slice):
+            return by_piece(len(self), lambda at: np.arange(at.start, at.stop))
+        return trace.rows
 
     def between(self, start: int, end: int) -> "Timeline":
         """Those records as a timeline by themselves."""

@@ -7,13 +7,15 @@ import numpy as np
 from losslake.formats.text.kinds import Kind
 from losslake.formats.text.shapes import Shapes
 from losslake.formats.text.variants import joined_by, repeated_share
+from losslake.spooling import by_piece
 
 RECAP = r"(?i)\bbest\b[^0]*:\s*$"
 
 
 def without_recaps(kind: Kind, shapes: Shapes) -> Kind:
     """Under `Best iteration is:`, the usual statement prints an earlier record again."""
-    is_recap = shapes.matching(RECAP)[shapes.of_line[kind.lines - 1]] & (kind.lines > 0)
+    announces, lines = shapes.matching(RECAP), kind.lines
+    is_recap = by_piece(len(kind), lambda at: announces[shapes.of_line[lines[at] - 1]] & (lines[at] > 0))
     return kind.take(~is_recap) if 0 < is_recap.sum() <= len(kind) / 2 else kind
 
 
