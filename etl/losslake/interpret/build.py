@@ -105,7 +105,7 @@ def _run(
 ) -> Run:
     returns = [each for each in returns if 0 < each.point < len(lead.values)]
     if returns and returns[-1].verdict == "closing":
-        closing.take_record(line, int(line.indices(lead)[returns[-1].point]))
+        closing.take_record(line, line.row(lead, returns[-1].point))
     passes = np.array([each.point for each in returns if each.verdict == "pass"], np.int64)
     counted = steps.decide(line, lead, log.step_basis, passes)
     closing.take_evaluations(line, lead, counted, [row for event, _, row in placed if event.kind == "crash"])
@@ -246,9 +246,9 @@ def _add_tokens(
     if count is None:
         return
     # What is measured ahead of a step's update, as nanoGPT's estimates are, has not seen that step's batch.
-    first = line.indices(lead)[0]
+    first = line.row(lead, 0)
     ahead = (
-        {(t.split, t.logged.dataset, t.metric) for t in line.traces if line.indices(t)[0] < first}
+        {(t.split, t.logged.dataset, t.metric) for t in line.traces if line.row(t, 0) < first}
         if log.token_step_offset
         else ()
     )

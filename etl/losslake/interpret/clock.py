@@ -9,7 +9,7 @@ from losslake.decode.dates import FIRST_REAL_TIME
 from losslake.interpret.restarts import Restarts
 from losslake.interpret.run import starts_late
 from losslake.interpret.steps import Steps
-from losslake.interpret.timeline import Timeline, Trace
+from losslake.interpret.timeline import Timeline, Trace, new_epochs
 from losslake.interpret.times import STATED
 
 _DAY = 86400
@@ -124,7 +124,7 @@ def _running_gains(line: Timeline, rows: Ints, steps: Steps) -> tuple[Floats, bo
     gain[np.abs(gain) > FIRST_REAL_TIME] = 0  # a Unix time, where a launch logged that for its clock
     is_reset = (gain < 0) & (clock < np.maximum(-gain, 2 * typical_gap(clock)))
     if epoch is not None:
-        is_new = np.diff(np.floor(fill_forward(epoch)[rows]), prepend=np.nan) > 0
+        is_new = np.append(False, new_epochs(fill_forward(epoch)[rows]))
         is_reset |= is_new & ((gain[is_new] < 0).sum() >= 0.3 * is_new.sum())
     resets = np.flatnonzero(is_reset)
     gain[resets] = clock[resets]

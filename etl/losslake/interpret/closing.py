@@ -22,7 +22,7 @@ def take_evaluations(line: Timeline, lead: Trace, steps: Steps, crashes: list[in
 
     Nor does a score after a crash belong to the epoch that broke off. `crashes` are the records before each.
     """
-    end = line.indices(lead)[-1]
+    end = line.row(lead, -1)
     for trace in list(line.traces):
         if trace.split in ("eval", "test") and trace.logged.grain == "step" and trace is not lead:
             rows = line.indices(trace)

@@ -21,7 +21,7 @@ from losslake.arrays import Floats, Ints, Mask, fill_forward, rises, typical_gap
 from losslake.formats.model import Problem
 from losslake.interpret.doubts import doubt
 from losslake.interpret.run import starts_late
-from losslake.spooling import by_piece
+from losslake.interpret.timeline import new_epochs
 
 Verdict = Literal["run", "pass", "closing"]
 
@@ -76,9 +76,7 @@ def course_of(counters: Mapping[str, Floats], values: Floats) -> Course | None:
 
 def is_global(counter: Floats, epoch: Floats) -> bool:
     """Whether a counter goes on rising from one epoch to the next."""
-    after, before = epoch[1:], epoch[:-1]
-    is_new = by_piece(len(after), lambda at: np.floor(after[at]) > np.floor(before[at]))
-    goes_on = (counter[1:] > counter[:-1])[is_new]
+    goes_on = (counter[1:] > counter[:-1])[new_epochs(epoch)]
     return len(goes_on) > 0 and bool(goes_on.mean() >= 0.5)
 
 

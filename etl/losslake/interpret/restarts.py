@@ -77,7 +77,7 @@ def doubts(
     line: Timeline, lead: Trace, steps: Steps, again: Restarts, launches: list[int]
 ) -> Iterator[Problem]:
     """A step that goes back with no word of a resume may as well be another training's."""
-    if again.ceiling is None or any(row > line.indices(lead)[0] for row in launches):
+    if again.ceiling is None or any(row > line.row(lead, 0) for row in launches):
         return
     replayed = int((steps.step[lead.rows] >= again.ceiling[lead.rows]).sum())
     if replayed > 0.1 * len(lead.values):

@@ -6,7 +6,7 @@ import numpy as np
 
 from losslake.arrays import Floats, Ints, Mask, fill_forward, last_true, rises, typical_gap
 from losslake.interpret.run import starts_late
-from losslake.interpret.timeline import Timeline, Trace
+from losslake.interpret.timeline import Timeline, Trace, new_epochs
 from losslake.spooling import by_piece
 
 _FEWEST_BATCHES, _MOST_RANKS, _MOST_EPOCHS = 3, 8, 1000
@@ -112,14 +112,13 @@ def _counts(step: Floats, rows: Ints) -> bool:
 
 def _restarts_with(counter: Floats, epoch: Floats) -> bool:
     """Whether a counter starts again at most changes of epoch."""
-    is_new = np.diff(np.floor(epoch)) > 0
-    moves = np.diff(counter)[is_new]
+    moves = np.diff(counter)[new_epochs(epoch)]
     is_whole = bool((epoch == np.floor(epoch))[~np.isnan(epoch)].all())
     return is_whole and len(moves) > 0 and bool((moves <= 0).mean() > 0.5)
 
 
 def _runs_through(counter: Floats, epoch: Floats) -> bool:
-    moves = np.diff(counter)[np.diff(np.floor(epoch)) > 0]
+    moves = np.diff(counter)[new_epochs(epoch)]
     return len(moves) > 0 and bool((moves > 0).all()) and len(counter) > 2
 
 

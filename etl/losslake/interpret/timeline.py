@@ -70,6 +70,10 @@ class Timeline:
             return by_piece(len(self), lambda at: np.arange(at.start, at.stop))
         return trace.rows
 
+    def row(self, trace: Trace, point: int) -> int:
+        """One of `indices`, without making them all."""
+        return range(len(self))[point] if isinstance(trace.rows, slice) else int(trace.rows[point])
+
     def between(self, start: int, end: int) -> "Timeline":
         """Those records as a timeline by themselves."""
         traces = []
@@ -88,6 +92,12 @@ class Timeline:
             if trace.split == split:
                 found[trace.rows] = True
         return found
+
+
+def new_epochs(epoch: Floats) -> Mask:
+    """For each record after the first, whether it lies in a later epoch than the one before."""
+    after, before = epoch[1:], epoch[:-1]
+    return by_piece(len(after), lambda at: np.floor(after[at]) > np.floor(before[at]))
 
 
 def has_points(log: Log) -> bool:
